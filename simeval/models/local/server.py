@@ -11,7 +11,7 @@ LOG_ERRORS_ONLY = 1
 
 
 def server_settings(gguf_file: str) -> xllamacpp.CommonParams:
-    settings = xllamacpp.CommonParams()
+    settings = xllamacpp.CommonParams()  # Its default of a thread for each physical core is the fastest.
     settings.model.path = gguf_file
     settings.hostnames = ["127.0.0.1"]
     settings.port = 0  # any that is free
