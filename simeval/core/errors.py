@@ -29,4 +29,6 @@ def require_extra(extra: str, module: str, purpose: str) -> None:
     except ModuleNotFoundError:  # its parent package is missing
         installed = False
     if not installed:
-        raise SetupError(f"{purpose} needs the {extra} extra. In simeval's source folder, run: pip install '.[{extra}]'")
+        raise SetupError(
+            f"{purpose} needs the {extra} extra. In simeval's source folder, run: pip install '.[{extra}]'"
+        )

@@ -1,0 +1,1 @@
+"""What scores a transcript. No criterion touches the agent, so a stored run can be scored again."""

@@ -1,0 +1,1 @@
+"""Plan and check a run, play its conversations, and schedule its trials."""

@@ -1,0 +1,1 @@
+"""The one door to every model: providers, rate control, retries, usage and recordings."""

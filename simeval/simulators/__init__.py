@@ -1,0 +1,1 @@
+"""Stand-ins for what surrounds an agent: its user and its back end."""

@@ -1,0 +1,1 @@
+"""A simulated back end: injections first, then a mock, then the fallback."""

@@ -1,0 +1,167 @@
+"""What happened in one conversation, typed or spoken. Criteria and reports read nothing else."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Source = Literal["real", "injected", "mocked", "expected", "callback", "rejected"]
+StopReason = Literal[
+    "user_finished",
+    "script_finished",
+    "agent_finished",
+    "turn_limit",
+    "agent_error",
+    "agent_timeout",
+    "unanswered_tool",
+    "harness_error",
+]
+NATURAL_ENDS = ("user_finished", "script_finished", "agent_finished")
+HARNESS_ENDS = ("unanswered_tool", "harness_error")
+
+
+class Stored(BaseModel):
+    """A part of a stored run."""
+
+    model_config = ConfigDict(defer_build=True, ser_json_inf_nan="constants")
+
+
+class Speech(Stored):
+    """How a step sounded. Times are seconds on the call's own timeline."""
+
+    heard: str | None = None
+    """What the agent's side made of the user's words."""
+    audio: str | None = None
+    """A WAV file, relative to the run folder."""
+    start: float = 0
+    end: float = 0
+    barge_in: bool = False
+    """The user began while the agent was still speaking."""
+    interrupted: bool = False
+    """The agent broke off."""
+
+
+class BaseStep(Stored):
+    number: int = 0
+    turn: int = 0
+    author: str
+    at: float = 0
+    """Seconds since the trial began, without the time that it spent queueing."""
+    parent: int | None = None
+    """The tool call inside which this happened. The user sees none of these steps."""
+
+
+class UserSaid(BaseStep):
+    kind: Literal["user"] = "user"
+    author: str = "user"
+    text: str
+    speech: Speech | None = None
+
+
+class AgentSaid(BaseStep):
+    kind: Literal["agent"] = "agent"
+    text: str
+    final: bool = True
+    """False for words that come on the way to a tool call."""
+    speech: Speech | None = None
+
+
+class ToolCalled(BaseStep):
+    kind: Literal["call"] = "call"
+    tool: str
+    args: dict[str, Any] = {}
+    by_model: bool = True
+    """False when a workflow or other code made the call."""
+
+    @property
+    def signature(self) -> str:
+        return signature(self.tool, self.args)
+
+
+class ToolAnswered(BaseStep):
+    kind: Literal["answer"] = "answer"
+    tool: str
+    call: int
+    result: Any = None
+    source: Source = "real"
+
+
+class Confirmation(BaseStep):
+    kind: Literal["confirmation"] = "confirmation"
+    author: str = "user"
+    tool: str
+    approved: bool
+
+
+Step = Annotated[UserSaid | AgentSaid | ToolCalled | ToolAnswered | Confirmation, Field(discriminator="kind")]
+
+
+class Effort(Stored):
+    """What the agent spent on one turn."""
+
+    seconds: float = 0
+    model_calls: int = 0
+    tokens: int | None = None
+
+
+class ToolDescription(Stored):
+    name: str
+    description: str = ""
+    parameters: dict[str, Any] = {}
+    response: dict[str, Any] | None = None
+
+
+class AgentDescription(Stored):
+    instructions: str = ""
+    """As its author wrote them, with the session's state filled in, and without what ADK adds."""
+    tools: list[ToolDescription] = []
+    later_instructions: dict[int, str] = {}
+    """By turn, where they changed."""
+
+    def as_of(self, turn: int) -> "AgentDescription":
+        changes = [text for changed, text in sorted(self.later_instructions.items()) if changed <= turn]
+        return AgentDescription(instructions=changes[-1], tools=self.tools) if changes else self
+
+
+class Transcript(Stored):
+    steps: list[Step] = []
+    turns: list[Effort] = []
+    agents: dict[str, AgentDescription] = {}
+    earlier: list[str] = []
+    """What was said in the session before the case began."""
+    final_state: dict[str, Any] = {}
+    stop_reason: StopReason | None = None
+    stop_detail: str = ""
+    call_audio: str | None = None
+    """A two-channel WAV of the whole call, user on the left, relative to the run folder."""
+    paced: bool = False
+    """Speech was streamed in real time, so its timing means something."""
+
+    @property
+    def turn_numbers(self) -> range:
+        return range(1, len(self.turns) + 1)
+
+    def step(self, number: int) -> Step:
+        return self.steps[number - 1]
+
+    def steps_in(self, turn: int) -> list[Step]:
+        return [step for step in self.steps if step.turn == turn]
+
+    def replies_in(self, turn: int) -> list[AgentSaid]:
+        return [step for step in self.steps_in(turn) if isinstance(step, AgentSaid) and step.parent is None]
+
+    def final_reply(self, turn: int) -> AgentSaid | None:
+        return next((reply for reply in reversed(self.replies_in(turn)) if reply.final), None)
+
+    def outer_calls(self, turn: int) -> list[ToolCalled]:
+        """The calls that ADK's trajectory scores compare."""
+        calls = (step for step in self.steps_in(turn) if isinstance(step, ToolCalled))
+        return [call for call in calls if call.by_model and call.parent is None]
+
+
+def compact_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def signature(tool: str, args: dict[str, Any]) -> str:
+    return f"{tool}({', '.join(f'{name}={compact_json(value)}' for name, value in args.items())})"

@@ -1,0 +1,5 @@
+"""Limits on how a spoken call went."""
+
+from simeval.criteria.base import Criterion
+
+VOICE: dict[str, type[Criterion]] = {}
