@@ -1,5 +1,6 @@
 """A line for each trial as it ends and, on a terminal, a bar beneath them."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 
 from rich.text import Text
@@ -15,7 +16,7 @@ class TerminalProgress(ExitStack):
         super().__init__()
         self._console = plain_console()
         self._repeated = False
-        self._advance = lambda: None
+        self._advance: Callable[[], None] = lambda: None
 
     def started(self, run: Run, trials: int) -> None:
         kept = f", keeping the rest of run {run.id}" if run.trials else ""

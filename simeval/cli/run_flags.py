@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -65,7 +65,7 @@ class RunFlags:
 
     def options(self) -> RunOptions:
         lists = {name: getattr(self, name) or () for name in ("evalsets", "enable_features", "disable_features")}
-        values = vars(self) | lists | {"shard": self._shard()}
+        values: dict[str, Any] = vars(self) | lists | {"shard": self._shard()}
         return RunOptions(score=not values.pop("no_score"), **values)
 
     def _shard(self) -> tuple[int, int] | None:

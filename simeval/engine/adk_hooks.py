@@ -9,7 +9,7 @@ import functools
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from google.adk.agents.callback_context import CallbackContext
 from google.adk.agents.invocation_context import InvocationContext
@@ -28,7 +28,6 @@ from google.genai.types import FunctionDeclaration
 
 from simeval.models.door import inside_door
 
-Class = TypeVar("Class", bound=type)
 RealTool = Callable[[], Awaitable[Any]]
 _LIBRARY_BACKEND = "_simeval_backend"
 
@@ -201,7 +200,7 @@ def _defining(cls: type, method: str) -> type:
     return next(base for base in cls.__mro__ if method in vars(base))
 
 
-def _with_subclasses(cls: Class) -> Iterator[Class]:
+def _with_subclasses(cls: Any) -> Iterator[type]:
     for subclass in cls.__subclasses__():
         yield subclass
         yield from _with_subclasses(subclass)

@@ -76,7 +76,7 @@ class _Estimate:
             turns = [(_A_MESSAGE, calls, _A_MESSAGE)] * (limit if self.high else min(limit, _SHORT_SCENARIO_TURNS))
         transcript = Transcript(agents=self._agents, stop_reason="user_finished")
         for turn, (said, calls, reply) in enumerate(turns, 1):
-            call = [
+            call: list[Step] = [
                 ToolCalled(author="agent", tool="tool"),
                 ToolAnswered(author="agent", tool="tool", call=1, result=_A_MESSAGE),
             ]
@@ -84,7 +84,7 @@ class _Estimate:
                 UserSaid(text=said),
                 *call * calls,
                 AgentSaid(author="agent", text=reply or _A_MESSAGE),
-            ]  # type: ignore[list-item]
+            ]
             transcript.steps += [
                 step.model_copy(update={"turn": turn, "number": n})
                 for n, step in enumerate(steps, len(transcript.steps) + 1)

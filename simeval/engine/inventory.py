@@ -125,6 +125,7 @@ class _Probe(ReadonlyContext):
 
 async def take_inventory(agent: LoadedAgent) -> Inventory:
     inventory = Inventory()
+    assert agent.app.root_agent
     await inventory.add(agent.app.root_agent)
     in_use = [getattr(tool, "func", None) for tool in inventory.tools.values()]
     for module in agent.modules if agent.folder else []:

@@ -63,7 +63,7 @@ async def execute(plan: Plan, progress: Progress | None = None) -> Run:
                 if not received:
                     raise
             stopped = "The run was interrupted. --resume goes on." if received else str(door.halted or "")
-            run.finish(monotonic() - began, stopped if received or [*jobs_for(plan, run)] else "")
+            run.finish(monotonic() - began, stopped if received or any(jobs_for(plan, run)) else "")
     if received:
         raise Interrupted(run, received[0])
     return run

@@ -112,7 +112,11 @@ class Stage:
         """End the trial. The first reason stands. Safe from any thread, and from a signal handler."""
         if not self.transcript.stop_reason:
             self.transcript.stop_reason, self.transcript.stop_detail = reason, detail
-            self.stopped.get_loop().call_soon_threadsafe(lambda: self.stopped.done() or self.stopped.set_result(None))
+            self.stopped.get_loop().call_soon_threadsafe(self._announce_stop)
+
+    def _announce_stop(self) -> None:
+        if not self.stopped.done():
+            self.stopped.set_result(None)
 
     def abort(self, reason: StopReason, detail: str = "") -> NoReturn:
         """ADK's error callbacks and sub-agents swallow exceptions, but not a cancellation."""

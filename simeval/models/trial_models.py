@@ -64,9 +64,7 @@ class TrialModels:
                 for turn in [*prompt.earlier, (text,)]
                 for role, words in zip(("user", "model"), turn, strict=False)
             ]
-            request = LlmRequest(
-                model=getattr(client, "model", None), contents=contents, config=config
-            )
+            request = LlmRequest(model=getattr(client, "model", None), contents=contents, config=config)
             return [response async for response in client.generate_content_async(request)]
 
         def accept(responses: list[LlmResponse]) -> Answer:

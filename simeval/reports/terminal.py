@@ -112,11 +112,11 @@ def summary_lines(run: Run) -> Iterator[Text]:
     yield from table(["role", *(name.replace("_", " ") for name in shown), *(["cost"] if priced else [])], rows)
     yield Text()
     yield from (Text(printable(note)) for note in _notes(run))
-    counts = Counter(case.status for case in run.cases)
+    counts: Counter[str] = Counter(case.status for case in run.cases)
     words = {"passed": "passed", "failed": "failed", "error": "undecided", "unscored": "unscored"}
     tally = Text(", ").join(
         Text(f"{counts[s]} {word}", STATUS_STYLES.get(s, "")) for s, word in words.items() if counts[s]
-    )  # type: ignore[index]
+    )
     seconds = f" in {run.ending.seconds:.1f} s" if run.ending and run.ending.seconds else ""
     yield Text.assemble(
         f"{counted(len(run.cases), 'case')}: ", tally, seconds, (f"  {printable(str(run.folder))}", "dim")
@@ -161,7 +161,7 @@ def _criterion_rows(cases: list[CaseResult]) -> list[list[str]]:
         scores = [verdict.score for verdict in verdicts if verdict.score is not None]
         # What was undecided is never dropped from a mean, so then there is none.
         mean = figure(fmean(scores) if len(scores) == len(verdicts) else None)
-        rows.append([name, *(str(counts[status] or "") for status in ("passed", "failed", "error")), mean])  # type: ignore[index]
+        rows.append([name, *(str(counts[status] or "") for status in ("passed", "failed", "error")), mean])
     return sorted(rows, key=lambda row: not any(row[1:4]))
 
 

@@ -77,7 +77,8 @@ def test_a_workflow_with_a_state_schema_runs_and_its_state_is_left_alone(project
         def count(ctx, node_input):
             ctx.state["seen"] = 1
             return "Hi"
-        root_agent = Workflow(name="flow", state_schema=State, edges=[("START", count, LlmAgent(name="desk", model=MODEL))])
+        desk = LlmAgent(name="desk", model=MODEL)
+        root_agent = Workflow(name="flow", state_schema=State, edges=[("START", count, desk)])
     """)
     assert project.run().expect(0).transcript.final_state == {"seen": 1}
 
@@ -87,7 +88,9 @@ def test_a_workflow_of_tasks_ends_the_scenario_when_it_finishes(project, gemini)
         stages = [LlmAgent(name=name, model=MODEL, mode="task", instruction=name) for name in ("first", "second")]
         root_agent = Workflow(name="flow", edges=[("START", *stages)])
     """)
-    gemini.agent = lambda request: call("finish_task", result="ok") if request.parts[-1].get("text") == "Go on." else "Ready?"
+    gemini.agent = lambda request: (
+        call("finish_task", result="ok") if request.parts[-1].get("text") == "Go on." else "Ready?"
+    )
     gemini.user = lambda request: "Go on."
     project.cases(scenario("through"))
     project.config(checks=[{"id": "both", "step": {"tool": "finish_task"}, "times": 2}])
@@ -96,7 +99,8 @@ def test_a_workflow_of_tasks_ends_the_scenario_when_it_finishes(project, gemini)
 
 def test_the_judge_sees_all_that_the_user_saw_with_its_author_and_no_thoughts(project, gemini):
     project.agent("""
-        root_agent = LlmAgent(name="desk", model=MODEL, sub_agents=[LlmAgent(name="billing", model=MODEL, instruction="Bill.")])
+        billing = LlmAgent(name="billing", model=MODEL, instruction="Bill.")
+        root_agent = LlmAgent(name="desk", model=MODEL, sub_agents=[billing])
     """)
     gemini.agent = lambda request: (
         [{"text": "Private musing", "thought": True}, {"text": "You owe 5."}]
@@ -115,9 +119,12 @@ def test_the_judge_sees_all_that_the_user_saw_with_its_author_and_no_thoughts(pr
 
 def test_calls_inside_an_agent_tool_are_nested_steps_that_trajectory_scores_skip(project):
     project.agent("""
-        root_agent = LlmAgent(name="desk", model=MODEL, tools=[AgentTool(LlmAgent(name="clerk", model=MODEL, tools=[search]))])
+        clerk = LlmAgent(name="clerk", model=MODEL, tools=[search])
+        root_agent = LlmAgent(name="desk", model=MODEL, tools=[AgentTool(clerk)])
     """)
-    project.cases(script("nested", turn('call clerk {"request": "call search"}', calls=[("clerk", {"request": "call search"})])))
+    project.cases(
+        script("nested", turn('call clerk {"request": "call search"}', calls=[("clerk", {"request": "call search"})]))
+    )
     project.config(criteria={"tool_trajectory_avg_score": 1}, checks=[{"id": "inner", "step": {"tool": "search"}}])
     steps = project.run().expect(0).transcript.steps
     assert [(step.kind, step.author, step.parent) for step in steps] == [
@@ -131,7 +138,9 @@ def test_calls_inside_an_agent_tool_are_nested_steps_that_trajectory_scores_skip
     ]
 
 
-@pytest.mark.parametrize(("body", "shown"), [("1 / 0", "ZeroDivisionError: division by zero"), ("sys.exit(0)", "SystemExit: 0")])
+@pytest.mark.parametrize(
+    ("body", "shown"), [("1 / 0", "ZeroDivisionError: division by zero"), ("sys.exit(0)", "SystemExit: 0")]
+)
 def test_a_tool_that_raises_fails_its_own_case_in_one_line(project, body, shown):
     project.agent(f"""
         def crash():
@@ -196,7 +205,8 @@ def test_a_case_preloads_artifacts(project):
 
 def test_parallel_agents_replay_in_the_order_that_was_recorded(project, gemini):
     project.agent("""
-        both = ParallelAgent(name="both", sub_agents=[LlmAgent(name=n, model=MODEL, instruction=n) for n in ("slow", "quick")])
+        pair = [LlmAgent(name=n, model=MODEL, instruction=n) for n in ("slow", "quick")]
+        both = ParallelAgent(name="both", sub_agents=pair)
         root_agent = SequentialAgent(name="all", sub_agents=[both, LlmAgent(name="last", model=MODEL)])
     """)
 

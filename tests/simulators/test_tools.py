@@ -66,10 +66,18 @@ def test_the_agents_own_guards_still_run(project):
             return {"blocked": True} if args.get("day") == "friday" else None
         def stamp(tool, args, tool_context, tool_response):
             return {**tool_response, "stamped": True}
-        root_agent = LlmAgent(name="desk", model=MODEL, tools=[book], before_tool_callback=guard, after_tool_callback=stamp)
+        callbacks = {"before_tool_callback": guard, "after_tool_callback": stamp}
+        root_agent = LlmAgent(name="desk", model=MODEL, tools=[book], **callbacks)
     """)
-    answers = play(project, BOOK, 'call book {"day": "monday"}', "call book", tools=[simulate("book", FAKE)]).expect(0).answers
-    assert answers[:2] == [("book", "callback", {"blocked": True, "stamped": True}), ("book", "injected", {"fake": True, "stamped": True})]
+    answers = (
+        play(project, BOOK, 'call book {"day": "monday"}', "call book", tools=[simulate("book", FAKE)])
+        .expect(0)
+        .answers
+    )
+    assert answers[:2] == [
+        ("book", "callback", {"blocked": True, "stamped": True}),
+        ("book", "injected", {"fake": True, "stamped": True}),
+    ]
     assert answers[2][1] == "rejected"
     assert "day" in answers[2][2]["error"]
 
@@ -95,17 +103,33 @@ root_agent = LlmAgent(name="desk", model=MODEL, tools=[Tools()])
     [
         (CLERK + 'root_agent = SequentialAgent(name="desk", sub_agents=[clerk])', BOOK),
         (CLERK + 'root_agent = LlmAgent(name="desk", model=MODEL, tools=[AgentTool(clerk)])', f"call clerk {INNER}"),
-        (CLERK + 'root_agent = LlmAgent(name="desk", model=MODEL, tools=[AgentTool(clerk, include_plugins=False)])', f"call clerk {INNER}"),
+        (
+            CLERK + 'root_agent = LlmAgent(name="desk", model=MODEL, tools=[AgentTool(clerk, include_plugins=False)])',
+            f"call clerk {INNER}",
+        ),
         (CLERK + 'root_agent = Workflow(name="flow", edges=[("START", clerk)])', BOOK),
-        ('root_agent = Workflow(name="flow", edges=[("START", FunctionTool(book), LlmAgent(name="desk", model=MODEL))])', "friday"),
+        (
+            'root_agent = Workflow(name="f", edges=[("START", FunctionTool(book), LlmAgent(name="d", model=MODEL))])',
+            "friday",
+        ),
         (RUNNER_IN_A_TOOL, f"call ask {INNER}"),
         (PREFIXED_TOOLSET, BOOK),
     ],
-    ids=["sub-agent", "agent tool", "without plugins", "agent node", "tool node", "runner in a tool", "toolset by session"],
+    ids=[
+        "sub-agent",
+        "agent tool",
+        "without plugins",
+        "agent node",
+        "tool node",
+        "runner in a tool",
+        "toolset by session",
+    ],
 )
 def test_simulation_holds_wherever_a_tool_runs(project, source, message):
     project.agent(source)
-    assert ("book", "injected", {"fake": True}) in play(project, message, tools=[simulate("book", FAKE)]).expect(0).answers
+    assert ("book", "injected", {"fake": True}) in play(project, message, tools=[simulate("book", FAKE)]).expect(
+        0
+    ).answers
     assert project.real_calls == []
 
 
@@ -143,8 +167,10 @@ def test_an_mcp_server_is_simulated_and_stays_open_for_parallel_cases(project):
     project.agent("""
         from google.adk.tools.mcp_tool import McpToolset, StdioConnectionParams
         from mcp import StdioServerParameters
-        server = StdioConnectionParams(server_params=StdioServerParameters(command=sys.executable, args=["server.py"]), timeout=60)
-        clerk = LlmAgent(name="clerk", model=MODEL, tools=[McpToolset(connection_params=server, tool_name_prefix="shop")])
+        command = StdioServerParameters(command=sys.executable, args=["server.py"])
+        server = StdioConnectionParams(server_params=command, timeout=60)
+        toolset = McpToolset(connection_params=server, tool_name_prefix="shop")
+        clerk = LlmAgent(name="clerk", model=MODEL, tools=[toolset])
         root_agent = LlmAgent(name="desk", model=MODEL, tools=[AgentTool(clerk)])
     """)
     orders = [json.dumps({"request": f'call shop_pay\ncall shop_look {{"seconds": {n / 4}}}'}) for n in range(4)]
@@ -171,7 +197,8 @@ def test_what_cannot_be_intercepted_is_named_before_the_run(project):
         from google.adk.code_executors import UnsafeLocalCodeExecutor
         from google.adk.tools import google_search
         def pay(tool_context: ToolContext): ...
-        root_agent = LlmAgent(name="desk", model=MODEL, tools=[google_search, pay], code_executor=UnsafeLocalCodeExecutor())
+        executor = UnsafeLocalCodeExecutor()
+        root_agent = LlmAgent(name="desk", model=MODEL, tools=[google_search, pay], code_executor=executor)
     """)
     problems = play(project, "Hi", tools=[simulate("pay", FAKE)], hermetic=True).expect(2).err
     assert "google_search is a tool that runs on the model's server, which can't be stopped" in problems
@@ -181,17 +208,26 @@ def test_what_cannot_be_intercepted_is_named_before_the_run(project):
 
 def test_fallback_expected_answers_from_the_cases_own_conversation(project):
     def booking(seat):
-        data = {"tool_uses": [{"name": "book", "args": {"day": "friday"}}], "tool_responses": [{"name": "book", "response": {"seat": seat}}]}
+        data = {
+            "tool_uses": [{"name": "book", "args": {"day": "friday"}}],
+            "tool_responses": [{"name": "book", "response": {"seat": seat}}],
+        }
         return turn(BOOK, intermediate_data=data)
 
-    result = play(project, booking(1), booking(2), 'call book {"day": "monday"}', tools=[simulate("book", fallback="expected")])
+    result = play(
+        project, booking(1), booking(2), 'call book {"day": "monday"}', tools=[simulate("book", fallback="expected")]
+    )
     assert result.expect(3).answers == [("book", "expected", {"seat": 1}), ("book", "expected", {"seat": 2})]
     assert project.real_calls == []
 
 
 def test_argument_matchers_choose_the_injection_and_a_semantic_one_goes_through_the_door(project, gemini):
     def matching(day, kind, answer):
-        return {"match_args": {"day": day}, "args_matcher": {"default_matcher": {"type": kind}}, "injected_response": answer}
+        return {
+            "match_args": {"day": day},
+            "args_matcher": {"default_matcher": {"type": kind}},
+            "injected_response": answer,
+        }
 
     book = simulate("book", matching("FRIDAY", "casefold", {"n": 1}), matching("the weekend", "semantic", {"n": 2}))
     result = play(project, BOOK, 'call book {"day": "sunday"}', tools=[book]).expect(0)
@@ -243,9 +279,14 @@ def test_the_mock_keeps_state_per_trial_and_knows_only_ids_that_were_created_or_
     gets = [f'call get_order {{"order_id": "{name}"}}' for name in ("NEW-1", "OLD-1", "NEW")]
     project.cases(script("creates", 'call create_order {"item": "pen"}', *gets), script("other", gets[0], gets[0]))
     tools = simulate("create_order", **MOCK), simulate("get_order", **MOCK)
-    project.config(checks=[SPEAKS], environment_simulation_config=environment(*tools, environment_data={"file": "data.json"}))
+    project.config(
+        checks=[SPEAKS], environment_simulation_config=environment(*tools, environment_data={"file": "data.json"})
+    )
     run = project.run("--record", "r.json").expect(0).run
-    codes = {key.eval_id: [s.result.get("error_code") for s in run.transcript(key).steps if s.kind == "answer"] for key in run.trials}
+    codes = {
+        key.eval_id: [s.result.get("error_code") for s in run.transcript(key).steps if s.kind == "answer"]
+        for key in run.trials
+    }
     assert codes == {"creates": [None, None, None, 404], "other": [404, 404]}
     assert len(gemini.of("relations")) == 1
     assert 'create_order with {"item": "pen"} returned {"order_id": "NEW-1"}' in gemini.of("mock")[1].text
@@ -264,7 +305,13 @@ def test_a_mock_that_cannot_be_made_is_never_shown_to_the_agent(project, gemini,
 
 
 CONFIRMING = 'root_agent = LlmAgent(name="desk", model=MODEL, tools=[FunctionTool(book, require_confirmation=True)])'
-SAVED_APPROVAL = {"user_content": {"parts": [{"function_response": {"id": "old", "name": "adk_request_confirmation", "response": {"confirmed": True}}}]}}
+SAVED_APPROVAL = {
+    "user_content": {
+        "parts": [
+            {"function_response": {"id": "old", "name": "adk_request_confirmation", "response": {"confirmed": True}}}
+        ]
+    }
+}
 
 
 @pytest.mark.parametrize(
@@ -323,8 +370,10 @@ config = EnvironmentSimulationConfig(tool_simulation_configs=[
 @pytest.mark.parametrize(
     "source",
     [
-        'root_agent = LlmAgent(name="desk", model=MODEL, tools=[book], before_tool_callback={}.create_callback(config))',
-        'app = App(name="desk", root_agent=LlmAgent(name="desk", model=MODEL, tools=[book]), plugins=[{}.create_plugin(config)])',
+        'root_agent = LlmAgent(name="desk", model=MODEL, tools=[book], '
+        "before_tool_callback={}.create_callback(config))",
+        'app = App(name="desk", root_agent=LlmAgent(name="desk", model=MODEL, tools=[book]), '
+        "plugins=[{}.create_plugin(config)])",
     ],
 )
 def test_an_agent_that_carries_its_own_simulation_keeps_working(project, maker, source):

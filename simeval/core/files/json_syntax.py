@@ -57,7 +57,7 @@ def locate(text: str) -> Iterator[Located]:
 
 
 def _is_too_deep(data: Any) -> bool:
-    level = [[data]]
+    level: list[Any] = [[data]]
     for _ in range(MAX_DEPTH + 1):
         children = (child for parent in level for child in (parent.values() if type(parent) is dict else parent))
         level = [child for child in children if type(child) in (dict, list)]

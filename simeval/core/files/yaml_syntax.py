@@ -37,7 +37,7 @@ for _name, _pattern in {
     "float": r"-?([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?",
     "merge": r"<<",
 }.items():
-    _Loader.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})$"), None)  # type: ignore[no-untyped-call]
+    _Loader.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})$"), None)
 
 
 def parse(text: str) -> tuple[Any, bool]:
@@ -74,7 +74,7 @@ def _check_size(text: str) -> None:
     open_nodes: list[list[Any]] = [[None, 0, 0]]  # anchor, size, height
     aliased = 0
     for event in yaml.parse(text, _Loader):
-        line = event.start_mark.line + 1
+        line = event.start_mark.line + 1 if event.start_mark else 1
         if isinstance(event, yaml.CollectionStartEvent):
             open_nodes.append([event.anchor, 10, 0])
             anchors[event.anchor] = (MAX_ALIASED_SIZE + 1, 0)  # an alias inside its own anchor never ends

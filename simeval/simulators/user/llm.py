@@ -85,7 +85,11 @@ class LlmUser:
                 seen.append([])
             elif step.parent is None and seen and isinstance(step, AgentSaid):
                 seen[-1].append(f"The agent says: {quoted(step.text)}")
-            elif step.parent is None and seen and (self._settings.include_function_calls or isinstance(step, Confirmation)):
+            elif (
+                step.parent is None
+                and seen
+                and (self._settings.include_function_calls or isinstance(step, Confirmation))
+            ):
                 seen[-1].append(f"({narrate(step)})")
         return said, ["\n".join(lines) or "(The agent says nothing.)" for lines in seen]
 
