@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from simeval.core.errors import SetupError
+from simeval.core.process import run_to_the_end
 
 if TYPE_CHECKING:
     from simeval.core.diagnostics import Diagnostic
@@ -68,21 +69,10 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def wait_for(work: Coroutine[Any, Any, Result], log_level: str | None = None) -> Result:
-    """Like `asyncio.run`, but it doesn't wait for tasks and threads that the agent leaves behind."""
-    import asyncio
-
     from simeval.engine.logs import logging_to
 
-    loop = asyncio.new_event_loop()
-    asyncio.set_event_loop(loop)
-    task = loop.create_task(work)
     with logging_to(None, log_level):
-        while not task.done():
-            try:
-                loop.run_until_complete(task)
-            except SystemExit:  # in the agent's code. It breaks out of the loop, and then reaches its own trial
-                continue
-    return task.result()
+        return run_to_the_end(work)
 
 
 def print_diagnostics(diagnostics: "list[Diagnostic]") -> None:

@@ -15,10 +15,14 @@ class TerminalProgress(ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self._console = plain_console()
-        self._repeated = False
+        self._playing = self._repeated = False
         self._advance: Callable[[], None] = lambda: None
 
     def started(self, run: Run, trials: int) -> None:
+        if self._playing:  # a sweep's second pass
+            self.close()
+            self._console.print()
+        self._playing = True
         kept = f", keeping the rest of run {run.id}" if run.trials else ""
         playing = Text.assemble(
             (f"{'playing':<12}", "dim"), f"{counted(trials, 'trial')}, seed {run.header.seed}{kept}"

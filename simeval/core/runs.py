@@ -8,6 +8,7 @@ results.json   each case's status over its trials, written when the run ends
 
 import json
 import secrets
+import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -36,12 +37,25 @@ class ConfigEntry(Stored):
     repeats: dict[str, Any] = {}
 
 
+class FaultEntry(Stored):
+    """What a sweep did to a case."""
+
+    tool: str
+    call: int
+    name: str
+
+
 class CaseEntry(Stored):
     eval_set_id: str
     eval_id: str
     file: str
     config: int
     trials: int
+    position: int = 0
+    """Among the cases of all shards. Variants have that of their case."""
+    variant_of: str | None = None
+    """The case of the evalset that this is a twin or a faulted copy of."""
+    fault: FaultEntry | None = None
 
     @property
     def key(self) -> CaseKey:
@@ -51,6 +65,7 @@ class CaseEntry(Stored):
 class RunHeader(Stored):
     format_version: int = FORMAT_VERSION
     started: datetime
+    command: str = "run"
     agent: str
     seed: int = 0
     scored: bool = True
@@ -59,11 +74,10 @@ class RunHeader(Stored):
     fingerprint: str = ""
     """Of the files, the agent's source and the flags that bear on results."""
     shard: tuple[int, int] | None = None
-    all_cases: list[CaseKey] = []
-    """In a shard: the cases of all shards, in file order."""
     models: dict[str, list[str]] = {}
     """By role."""
     replay: str | None = None
+    rescored_from: str | None = None
     real_tools: list[str] = []
     simulated_tools: list[str] = []
     configs: list[ConfigEntry] = []
@@ -108,11 +122,12 @@ class Run:
 
     @classmethod
     def open(cls, name: str | Path | None = None) -> "Run":
-        """A run by its folder or its id, or the latest one."""
-        if name is None or name == "latest":
-            if not (stored := stored_runs()):
-                raise SetupError(f"There are no runs under {RUNS_FOLDER}. Make one with `simeval run`.")
-            name = stored[-1]
+        """A run by its folder or its id, or `latest` or `previous`."""
+        name = name or "latest"
+        if back := {"latest": 1, "previous": 2}.get(str(name)):
+            if len(stored := stored_runs()) < back:
+                raise SetupError(f"There is no {name} run under {RUNS_FOLDER}. Make one with `simeval run`.")
+            name = stored[-back]
         folder = Path(name) if Path(name).is_dir() else RUNS_FOLDER / name
         run = cls(folder, read_header(folder))
         try:
@@ -136,6 +151,10 @@ class Run:
         """In file order. A run that was killed has no ending, so its results are worked out from its trials."""
         self.ending = self.ending or Ending(stopped_early="The run did not finish.", cases=self._combine())
         return self.ending.cases
+
+    @cached_property
+    def entries(self) -> dict[CaseKey, CaseEntry]:
+        return {entry.key: entry for entry in self.header.cases}
 
     @cached_property
     def case_specs(self) -> dict[CaseKey, dict[str, Any]]:
@@ -174,6 +193,14 @@ class Run:
         self._note(trial, len(line))
         return trial
 
+    def copy_files(self, transcript: Transcript, source: "Run") -> None:
+        """Bring a transcript's audio over. A downloaded run may name any path, so none may lead out of a run."""
+        for name in transcript.files:
+            ends = [(run.folder.resolve(), (run.folder / name).resolve()) for run in (source, self)]
+            if all(path.is_relative_to(folder) for folder, path in ends) and ends[0][1].is_file():
+                ends[1][1].parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(ends[0][1], ends[1][1])
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the run for more trials. The lock goes with its process, however that ends."""
@@ -186,8 +213,8 @@ class Run:
         except Timeout as error:
             raise SetupError(f"Run {self.id} is still going in another process. Wait for it to end.") from error
 
-    def finish(self, seconds: float, stopped_early: str = "") -> None:
-        self.ending = Ending(seconds=seconds, stopped_early=redact(stopped_early), cases=self._combine())
+    def finish(self, seconds: float, stopped_early: str = "", cases: list[CaseResult] | None = None) -> None:
+        self.ending = Ending(seconds=seconds, stopped_early=redact(stopped_early), cases=cases or self._combine())
         without_trials = [case.model_copy(update={"trials": []}) for case in self.ending.cases]
         stored = self.ending.model_copy(update={"cases": without_trials})
         write_text(self.folder / "results.json", stored.model_dump_json(exclude_defaults=True))

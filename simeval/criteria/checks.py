@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from math import inf
 from typing import Any
 
 from simeval.core.case import Case
@@ -29,51 +30,50 @@ class Check(Criterion):
             yield from [self.judge_model_options.choice] if pattern.means else models_of(pattern.args_matcher)
 
     async def examine(self, evidence: Evidence) -> list[Finding]:
+        rule = self.rule
+        times = rule.times or (None if rule.only_after or rule.never_after else Times(min=1))
         try:
-            found, *before = [await self._find(pattern, evidence) for pattern in self.rule.patterns.values()]
+            cutoff = min(await self._find(rule.never_after, evidence), default=inf) if rule.never_after else inf
+            before = min(await self._find(rule.only_after, evidence), default=inf) if rule.only_after else 0
+            # Steps that can't break the rule aren't worth a judge's time.
+            found = await self._find(rule.step, evidence, after=0 if times or rule.only_after else cutoff)
         except Undecided as error:
             return [Finding(score=None, reason=error.message if error.cause == "criterion" else str(error))]
-        rule = self.rule
-        times = rule.times or (None if rule.only_after else Times(min=1))
         count = f"{_describe(rule.step)} happened {_times(len(found))}"
         if times and len(found) < times.min:
             near = [s.number for s in evidence.transcript.steps if getattr(s, "tool", "") == rule.step.tool]
             return [Finding(score=0, reason=f"{count}; expected {_wanted(times)}.", steps=found or near)]
         if times and times.max is not None and len(found) > times.max:
             return [Finding(score=0, reason=f"{count}; expected {_wanted(times)}.", steps=found)]
-        if rule.only_after and (early := [step for step in found if not before[0] or step <= before[0][0]]):
+        if rule.only_after and (early := [step for step in found if step <= before]):
             reason = f"{_describe(rule.step)} came before any {_describe(rule.only_after)}."
             return [Finding(score=0, reason=reason, steps=early)]
-        return [Finding(score=1, reason=f"{count}.", steps=found)]
+        if rule.never_after and (late := [step for step in found if step > cutoff]):
+            return [
+                Finding(score=0, reason=f"{_describe(rule.step)} came after {_describe(rule.never_after)}.", steps=late)
+            ]
+        return [Finding(score=1, reason=f"{count}." if times else "No step is out of order.", steps=found)]
 
     def planned_questions(self, case: Case, transcript: Transcript) -> list[tuple[Question, JudgeOptions]]:
-        patterns = self.rule.patterns.values()
         return [
-            (each, self.judge_model_options) for pattern in patterns for each in self._questions(pattern, transcript)
-        ]
-
-    def _questions(self, pattern: StepPattern, transcript: Transcript) -> list[Question]:
-        return [
-            Question(
-                f"step_{step.number}",
-                f"Step {step.number}, {quoted(step.text)}, does this: {pattern.means}",
-                scope=_MEANS_SCOPE,
-            )
-            for step in _speech(pattern, transcript)
+            (_question(pattern.means, step), self.judge_model_options)
+            for pattern in self.rule.patterns.values()
             if pattern.means
+            for step in _speech(pattern, transcript)
         ]
 
-    async def _find(self, pattern: StepPattern, evidence: Evidence) -> list[int]:
+    async def _find(self, pattern: StepPattern, evidence: Evidence, after: float = 0) -> list[int]:
         """The numbers of the matching steps, in order."""
-        transcript = evidence.transcript
         if pattern.tool:
-            return [step.number for step in transcript.steps if await _is_tool_step(pattern, step, evidence)]
-        if pattern.says:
-            return [step.number for step in _speech(pattern, transcript) if re.search(pattern.says, step.text)]
-        answers = await evidence.judge.decide(self._questions(pattern, transcript), self.judge_model_options)
+            return [step.number for step in evidence.transcript.steps if await _is_tool_step(pattern, step, evidence)]
+        spoken = [step for step in _speech(pattern, evidence.transcript) if step.number > after]
+        if not pattern.means:
+            return [step.number for step in spoken if re.search(pattern.says or "", step.text)]
+        questions = [_question(pattern.means, step) for step in spoken]
+        answers = await evidence.judge.decide(questions, self.judge_model_options)
         if undecided := next((answer for answer in answers if answer.score is None), None):
             raise Undecided("criterion", undecided.reason)
-        return [step.number for step, answer in zip(_speech(pattern, transcript), answers, strict=True) if answer.score]
+        return [step.number for step, answer in zip(spoken, answers, strict=True) if answer.score]
 
 
 class FinalState(Criterion):
@@ -90,6 +90,11 @@ class FinalState(Criterion):
             )
             for key, wanted in (evidence.case.final_session_state or {}).items()
         ]
+
+
+def _question(meaning: str, step: UserSaid | AgentSaid) -> Question:
+    statement = f"Step {step.number}, {quoted(step.text)}, does this: {meaning}"
+    return Question(f"step_{step.number}", statement, scope=_MEANS_SCOPE)
 
 
 def _speech(pattern: StepPattern, transcript: Transcript) -> list[UserSaid | AgentSaid]:
@@ -110,14 +115,14 @@ async def _is_tool_step(pattern: StepPattern, step: Step, evidence: Evidence) ->
     async def has(actual: Any, wanted: dict[str, Any] | None) -> bool:
         if wanted and pattern.args_matcher:
             return (await match_args(pattern.args_matcher, call.tool, wanted, actual, evidence.models, "judge")).matched
-        return not wanted or contains(actual, wanted)
+        return wanted is None or (contains(actual, wanted) and (not pattern.exact or contains(wanted, actual)))
 
     by_them = pattern.by in (None, call.author)
     return by_them and await has(call.args, pattern.args) and (not answer or await has(answer.result, pattern.result))
 
 
 def _describe(pattern: StepPattern) -> str:
-    return compact_json(pattern.model_dump(exclude_none=True, exclude={"args_matcher"}))
+    return compact_json(pattern.model_dump(exclude_none=True, exclude={"args_matcher", "exact"}))
 
 
 def _times(count: int) -> str:

@@ -73,7 +73,7 @@ async def load_agent(agent: Any) -> LoadedAgent:
     folder = folder.resolve()
     if not any((folder / name).exists() for name in ("__init__.py", "agent.py", "agent/__init__.py")):
         raise SetupError("This folder holds no agent. Give the one with its agent.py or __init__.py.")
-    _load_dotenv(folder)
+    adopt_surroundings(folder)
     try:
         module = _import(folder)
         found = app if isinstance(app := getattr(module, "app", None), App) else getattr(module, "root_agent", None)
@@ -85,6 +85,14 @@ async def load_agent(agent: Any) -> LoadedAgent:
     if found is None:
         raise SetupError("The agent's module has no root_agent, app or get_agent_async. Define one in agent.py.")
     return LoadedAgent(_as_app(found, folder.name), folder, getattr(module, "reset_data", None))
+
+
+def adopt_surroundings(folder: Path) -> None:
+    """The agent's variables and import path, which its custom metrics need too."""
+    _load_dotenv(folder)
+    for entry in (folder.parent, Path.cwd(), folder):
+        if str(entry) not in sys.path:
+            sys.path.append(str(entry))
 
 
 def describe_crash(error: BaseException) -> str:
@@ -130,9 +138,6 @@ def _load_dotenv(folder: Path) -> None:
 
 def _import(folder: Path) -> ModuleType:
     """As a package of the folder's name, so that relative and absolute imports meet the same modules."""
-    for entry in (folder.parent, Path.cwd(), folder):
-        if str(entry) not in sys.path:
-            sys.path.append(str(entry))
     name = folder.name if folder.name.isidentifier() and folder.name not in sys.stdlib_module_names else "agent"
     while name in sys.modules and str(folder) not in getattr(sys.modules[name], "__path__", ()):
         name += "_"

@@ -4,12 +4,12 @@ import hashlib
 import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from functools import partial
+from pathlib import Path
+from typing import Any
 
 from simeval.core.errors import SetupError
-from simeval.core.runs import CaseEntry, ConfigEntry, Run, RunHeader, read_header, stored_runs
-from simeval.core.transcript import Transcript
-from simeval.core.verdict import Trial, TrialKey
+from simeval.core.runs import CaseEntry, CaseKey, ConfigEntry, Run, RunHeader, read_header, stored_runs
+from simeval.core.verdict import TrialKey
 from simeval.criteria.user_quality import LEFT_ITS_PLAN
 from simeval.engine.agent import agent_folder, files_under
 from simeval.engine.model_checks import model_of
@@ -20,22 +20,23 @@ from simeval.engine.tool_checks import real_tools
 
 # These change how fast a run goes and when it stops, but no result.
 _FREE_TO_CHANGE = {"models", "budget", "parallelism"}
-_SOURCE_SUFFIXES = {".py", ".j2", ".jinja", ".prompt"}
+_SOURCE = {".py", ".j2", ".jinja", ".prompt"}
 
 
 def cases_of_shard(plan: Plan) -> list[PlannedCase]:
     index, count = plan.options.shard or (1, 1)
-    return plan.cases[index - 1 :: count]
+    positions = _positions(plan)
+    return [each for each in plan.cases if positions[_origin(each)] % count == index - 1]
 
 
-def header_for(plan: Plan) -> RunHeader:
-    options, cases = plan.options, cases_of_shard(plan)
+def header_for(plan: Plan, cases: list[PlannedCase]) -> RunHeader:
+    options, positions = plan.options, _positions(plan)
     all_rules = plan.all_rules
     models = {"agent": dict.fromkeys(model_of(agent).model for agent in plan.inventory.llm_agents)}
-    for planned in plan.cases:
+    for planned in cases:
         for role, choice, _ in planned.models(scored=options.score):
             models.setdefault(role, {})[plan.providers.chosen(choice).name] = None
-    real, simulated = real_tools(plan.cases, plan.inventory)
+    real, simulated = real_tools(cases, plan.inventory)
     return RunHeader(
         started=datetime.now(UTC),
         agent=str(agent_folder(options.agent) or plan.agent.app.name),
@@ -43,7 +44,6 @@ def header_for(plan: Plan) -> RunHeader:
         scored=options.score,
         flags=options.flags_to_repeat,
         shard=options.shard,
-        all_cases=[each.key for each in plan.cases] if options.shard else [],
         models={role: [*names] for role, names in models.items() if names},
         replay=str(options.replay) if options.replay else None,
         real_tools=real,
@@ -62,79 +62,89 @@ def header_for(plan: Plan) -> RunHeader:
                 file=each.place.file,
                 config=all_rules.index(each.rules),
                 trials=each.trials,
+                position=positions[_origin(each)],
+                variant_of=each.drawn_as,
             )
             for each in cases
         ],
     )
 
 
-def open_run(plan: Plan) -> Run:
-    header = header_for(plan)
-    specs = {each.key: each.case.model_dump(mode="json", exclude_unset=True, exclude_none=True) for each in plan.cases}
-    header.fingerprint = _fingerprint(plan, [*specs.values()])
+def open_run(plan: Plan, cases: list[PlannedCase]) -> Run:
+    header = header_for(plan, cases)
+    header.fingerprint = fingerprint(plan)
     if not plan.options.resume:
-        return Run.create(header, (specs[case.key] for case in header.cases))
-
-    alike = (
-        folder
-        for folder in reversed(stored_runs())
-        if (old := read_header(folder)).agent == header.agent and old.shard == header.shard
-    )
-    folders = [*alike]
-    if not folders:
-        raise SetupError(f"There is no run of {header.agent} to resume. Leave out --resume.")
-    if not (folder := next((each for each in folders if read_header(each).fingerprint == header.fingerprint), None)):
+        return create_run(header, cases)
+    if run := run_to_resume(header):
+        return run
+    if any(read_header(folder).agent == header.agent for folder in stored_runs()):
         raise SetupError(
-            f"Run {folders[0].name} can't be resumed: the cases, the config, the flags or the agent's source "
-            "have changed since. Undo the change, or leave out --resume."
+            "The run can't be resumed: the cases, the config, the flags or the agent's source have changed since. "
+            "Undo the change, or leave out --resume."
         )
-    return Run.open(folder)
+    raise SetupError(f"There is no run of {header.agent} to resume. Leave out --resume.")
 
 
-def jobs_for(plan: Plan, run: Run) -> Iterator[Job]:
+def create_run(header: RunHeader, cases: list[PlannedCase]) -> Run:
+    return Run.create(header, map(_spec, cases))
+
+
+def run_to_resume(header: RunHeader) -> Run | None:
+    """The latest run that was asked for the same."""
+
+    def request(each: RunHeader) -> object:
+        return each.command, each.agent, each.fingerprint, each.shard, [case.key for case in each.cases]
+
+    alike = (folder for folder in reversed(stored_runs()) if request(read_header(folder)) == request(header))
+    return next(map(Run.open, alike), None)
+
+
+def jobs_for(cases: list[PlannedCase], run: Run) -> Iterator[Job]:
     """Trials that are missing or undecided. A conversation that is stored whole is only judged again."""
-    for planned in cases_of_shard(plan):
+    for planned in cases:
         for repeat in range(planned.trials):
             key = TrialKey(*planned.key, repeat)
             stored = run.trials.get(key)
             if not stored or not stored.played_to_the_end or any(v.note == LEFT_ITS_PLAN for v in stored.verdicts):
                 yield Job(planned, key)
-            elif stored.status == "error" or (stored.status == "unscored" and plan.options.score):
-                yield Job(planned, key, partial(_stored, run, key))
+            elif stored.status == "error" or (stored.status == "unscored" and run.header.scored):
+                yield Job(planned, key, played=True)
 
 
-def _stored(run: Run, key: TrialKey) -> tuple[Trial, Transcript]:
-    return run.trials[key], run.transcript(key)
-
-
-def _fingerprint(plan: Plan, specs: list[object]) -> str:
+def fingerprint(plan: Plan) -> str:
+    """Of all that bears on results. It is the same in every checkout and every shard."""
     options = plan.options
     configs = [
         {key: value for key, value in (rules.file.data or {}).items() if key not in _FREE_TO_CHANGE}
         for rules in plan.all_rules
     ]
-    mock_data = sorted(
-        {text for each in plan.cases for text in (each.environment.environment_data, each.environment.tracing) if text}
-    )
+    environments = [each.environment for each in plan.cases]
+    mock_data = sorted({text for each in environments for text in (each.environment_data, each.tracing) if text})
     prompts = [agent.instruction for agent in plan.inventory.llm_agents if isinstance(agent.instruction, str)]
-    flags = [
-        options.seed,
-        options.num_runs,
-        plan.providers.override,
-        options.score,
-        options.enable_features,
-        options.disable_features,
-    ]
-    # An artifact's path differs between checkouts, so its content stands in for it.
-    cases = [
-        {key: value for key, value in spec.items() if key != "artifacts"} for spec in specs if isinstance(spec, dict)
-    ]
-    digest = hashlib.sha256(json.dumps([cases, configs, mock_data, prompts, flags], default=str).encode())
-    sources = (
-        [path for path in files_under(plan.agent.folder) if path.suffix in _SOURCE_SUFFIXES]
-        if plan.agent.folder
-        else []
-    )
-    for path in [*sources, *dict.fromkeys(file for each in plan.cases for file in each.case.artifacts.values())]:
+    models = [model_of(agent).model for agent in plan.inventory.llm_agents]
+    flags = [options.seed, options.num_runs, plan.providers.override, options.score]
+    features = [options.enable_features, options.disable_features]
+    digest = hashlib.sha256(json.dumps([configs, mock_data, prompts, models, flags, features], default=str).encode())
+    files = [path for path in files_under(plan.agent.folder) if path.suffix in _SOURCE] if plan.agent.folder else []
+
+    def by_content(value: object) -> str:
+        files.extend([value] if isinstance(value, Path) else [])
+        return "" if isinstance(value, Path) else str(value)
+
+    for each in plan.cases:
+        digest.update(json.dumps(each.case.model_dump(exclude_unset=True), default=by_content).encode())
+    for path in dict.fromkeys(files):
         digest.update(path.read_bytes() if path.is_file() else b"")
     return digest.hexdigest()
+
+
+def _spec(planned: PlannedCase) -> dict[str, Any]:
+    return planned.case.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+
+
+def _origin(planned: PlannedCase) -> CaseKey:
+    return planned.eval_set_id, planned.drawn_as or planned.case.eval_id
+
+
+def _positions(plan: Plan) -> dict[CaseKey, int]:
+    return {key: position for position, key in enumerate(dict.fromkeys(map(_origin, plan.cases)))}

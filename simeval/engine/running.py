@@ -1,22 +1,38 @@
 """From a plan to a stored run."""
 
-import asyncio
-import signal
-import threading
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from time import monotonic
 from typing import Protocol
 
+from simeval.core.config.base import ModelChoice
+from simeval.core.errors import require_extra
 from simeval.core.runs import Run
-from simeval.core.transcript import Transcript
 from simeval.core.verdict import Trial
-from simeval.engine.ledger import jobs_for, open_run
+from simeval.engine.ledger import cases_of_shard, jobs_for, open_run
 from simeval.engine.logs import logging_to
+from simeval.engine.options import RunOptions
+from simeval.engine.performer import Performer
+from simeval.engine.plan import PlannedCase, Rules
 from simeval.engine.preflight import Plan
-from simeval.engine.scheduler import Scheduler
+from simeval.engine.scheduler import Crew, Scheduler
+from simeval.engine.signals import until_signalled
 from simeval.models.door import ModelDoor
+from simeval.models.providers import Providers
+from simeval.models.recording import Recording
+
+
+class ModelPlan(Protocol):
+    """What decides which models are called, and how."""
+
+    options: RunOptions
+    cases: list[PlannedCase]
+    providers: Providers
+    recording: Recording | None
+
+    @property
+    def all_rules(self) -> list[Rules]: ...
 
 
 class Progress(Protocol):
@@ -34,42 +50,42 @@ class Interrupted(Exception):
 
 
 async def execute(plan: Plan, progress: Progress | None = None) -> Run:
+    async with open_crew(plan) as crew:
+        cases = cases_of_shard(plan)
+        return await complete(open_run(plan, cases), plan, cases, crew, progress)
+
+
+async def complete(run: Run, plan: Plan, cases: list[PlannedCase], crew: Crew, progress: Progress | None) -> Run:
+    """Play and judge what the run lacks."""
     began = monotonic()
-    async with open_door(plan) as door:
-        run = open_run(plan)
-        jobs = [*jobs_for(plan, run)]
-
-        def keep(trial: Trial, transcript: Transcript, finished: bool) -> None:
-            stored = run.add(trial, transcript)
-            if finished and progress:
-                progress.finished(stored)
-
+    with run.writing(), logging_to(run.folder / "log.txt", plan.options.log_level):
+        jobs = [*jobs_for(cases, run)]
         if progress:
             progress.started(run, len(jobs))
-        scheduler = Scheduler(plan, door, run.folder, keep)
-        received: list[int] = []
-
-        def interrupt(signal_number: int) -> None:
-            received.append(signal_number)
-            scheduler.watchdog.run_is_ending = True
-            playing.get_loop().call_soon_threadsafe(playing.cancel)
-
-        with run.writing(), logging_to(run.folder / "log.txt", plan.options.log_level):
-            playing = asyncio.create_task(scheduler.run(jobs))
-            try:
-                with _on_signals(interrupt):
-                    await playing
-            except asyncio.CancelledError:
-                if not received:
-                    raise
-            stopped = "The run was interrupted. --resume goes on." if received else str(door.halted or "")
-            run.finish(monotonic() - began, stopped if received or any(jobs_for(plan, run)) else "")
+        scheduler = Scheduler(plan, crew, run, progress.finished if progress else lambda _: None)
+        received = await until_signalled(scheduler.run(jobs), crew.interrupt)
+        stopped = "The run was interrupted. --resume goes on." if received else crew.halted
+        run.finish(monotonic() - began, stopped if received or (stopped and any(jobs_for(cases, run))) else "")
     if received:
-        raise Interrupted(run, received[0])
+        raise Interrupted(run, received)
     return run
 
 
-def door_for(plan: Plan) -> ModelDoor:
+@asynccontextmanager
+async def open_crew(plan: Plan, also_using: Sequence[ModelChoice] = ()) -> AsyncIterator[Crew]:
+    if plan.options.workers or plan.options.cluster:
+        require_extra("cluster", "distributed", "Running on workers")
+        from simeval.engine.cluster.crew import open_workers
+
+        with _saving(plan):
+            async with open_workers(plan, door_for(plan), [*_choices(plan), *also_using]) as workers:
+                yield workers
+    else:
+        async with open_door(plan, also_using) as door, Performer(plan, door).working() as performer:
+            yield performer
+
+
+def door_for(plan: ModelPlan) -> ModelDoor:
     configs = [rules.file.config for rules in plan.all_rules]
     limits = {name: each for config in reversed(configs) for name, each in config.models.items()}
     budget = min((config.budget for config in configs if config.budget), default=None)
@@ -77,31 +93,30 @@ def door_for(plan: Plan) -> ModelDoor:
 
 
 @asynccontextmanager
-async def open_door(plan: Plan) -> AsyncIterator[ModelDoor]:
+async def open_door(plan: ModelPlan, also_using: Sequence[ModelChoice] = ()) -> AsyncIterator[ModelDoor]:
     """Starts the local models that the plan needs, and on the way out stops them and saves the recording."""
-    recording = plan.recording if plan.recording and not plan.recording.replay else None
-    try:
-        if recording:
-            recording.model_flag = plan.providers.override
-            recording.save()  # a path that can't be written should cost nothing
-        if not plan.options.replay:
-            plan.providers.start(
-                choice for each in plan.cases for _, choice, _ in each.models(scored=plan.options.score)
-            )
-        yield door_for(plan)
-    finally:
-        await plan.providers.close()
-        if recording:
-            recording.save()
+    with _saving(plan):
+        try:
+            if not plan.options.replay:
+                plan.providers.start([*_choices(plan), *also_using])
+            yield door_for(plan)
+        finally:
+            await plan.providers.close()
+
+
+def _choices(plan: ModelPlan) -> list[ModelChoice]:
+    used = (choice for each in plan.cases for _, choice, _ in each.models(scored=plan.options.score))
+    return [*{(choice.name, choice.base_url, choice.api_key_env): choice for choice in used}.values()]
 
 
 @contextmanager
-def _on_signals(handle: Callable[[int], None]) -> Iterator[None]:
-    """Not the loop's own handlers, which wouldn't run while a tool blocks it."""
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    previous = {number: signal.signal(number, lambda received, _: handle(received)) for number in numbers}
+def _saving(plan: ModelPlan) -> Iterator[None]:
+    if not plan.recording or plan.recording.replay:
+        yield
+        return
+    plan.recording.model_flag = plan.providers.override
+    plan.recording.save()  # a path that can't be written should cost nothing
     try:
         yield
     finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+        plan.recording.save()

@@ -1,131 +1,91 @@
-"""Play trials side by side in this process, judging and storing each as it ends."""
+"""Keep trials going side by side, judging and storing each as it ends."""
 
 import asyncio
-import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from time import monotonic
+from typing import Protocol
 
-from google.adk.plugins.plugin_manager import PluginManager
-from google.adk.tools.base_tool import BaseTool
-
+from simeval.core.runs import Run
 from simeval.core.transcript import Transcript
-from simeval.core.verdict import Status, Trial, TrialKey, Verdict
-from simeval.criteria.scoring import score
-from simeval.engine import adk_hooks
-from simeval.engine.conversation import play
-from simeval.engine.describing import describe_tool, is_control_flow
+from simeval.core.verdict import Trial, TrialKey
+from simeval.engine.performer import needs_a_judge
 from simeval.engine.plan import PlannedCase
 from simeval.engine.preflight import Plan
-from simeval.engine.stage import Stage
-from simeval.engine.watchdog import Watchdog
-from simeval.models.door import ModelDoor
-from simeval.models.trial_models import TrialModels
-from simeval.simulators.tools.relations import Relations
 
 DEFAULT_PARALLELISM = 64
 _TRIALS_AWAITING_THE_JUDGE = 128  # bounds memory when the judge is slower than the agent
-logger = logging.getLogger(__name__)
 
-Keep = Callable[[Trial, Transcript, bool], None]
-"""Takes a trial, its transcript, and whether it is finished rather than still waiting for the judge."""
+
+class Crew(Protocol):
+    """What plays the trials: this process, or a cluster's workers."""
+
+    @property
+    def processes(self) -> int: ...
+
+    @property
+    def halted(self) -> str:
+        """Why it takes no more trials, if it doesn't."""
+
+    def interrupt(self) -> None:
+        """Safe from a signal handler."""
+
+    async def play(self, planned: PlannedCase, key: TrialKey, folder: Path) -> tuple[Trial, Transcript]:
+        """The trial comes back scored, unless that needs a judge. Its audio goes under the run's `folder`."""
+
+    async def judge(self, planned: PlannedCase, trial: Trial, transcript: Transcript) -> Trial: ...
+
+
+class CrewLost(Exception):
+    """No process is left to take a trial."""
 
 
 @dataclass
 class Job:
     planned: PlannedCase
     key: TrialKey
-    played: Callable[[], tuple[Trial, Transcript]] | None = None
-    """Gives its stored conversation, if it needs only to be judged."""
+    played: bool = False
+    """Its conversation is stored, and needs only to be judged."""
 
 
 class Scheduler:
-    def __init__(self, plan: Plan, door: ModelDoor, folder: Path, keep: Keep) -> None:
-        self._plan, self._door, self._folder, self._keep = plan, door, folder, keep
-        self.watchdog = Watchdog()
-        self._parallelism = parallelism_of(plan)
-        self._talking = asyncio.Semaphore(self._parallelism)
-        tools = [tool for tool in plan.inventory.tools.values() if not is_control_flow(tool)]
-        mocks = any(tool.mocked for each in plan.cases for tool in each.environment.tool_simulation_configs)
-        self._relations = Relations([describe_tool(tool) for tool in tools if mocks])
+    def __init__(self, plan: Plan, crew: Crew, run: Run, on_finished: Callable[[Trial], None]) -> None:
+        self._scored, self._crew, self._run, self._on_finished = plan.options.score, crew, run, on_finished
+        parallelism = _parallelism(plan, crew.processes)
+        self._talking = asyncio.Semaphore(parallelism)
+        self._under_way = asyncio.Semaphore(parallelism + _TRIALS_AWAITING_THE_JUDGE)
 
     async def run(self, jobs: Iterable[Job]) -> None:
-        adk_hooks.install()
-        under_way = asyncio.Semaphore(self._parallelism + _TRIALS_AWAITING_THE_JUDGE)
         try:
-            with self.watchdog.watching(), adk_hooks.refusing_strays(self._is_simulated):
-                async with asyncio.TaskGroup() as group:
-                    for job in jobs:
-                        await under_way.acquire()
-                        if self._door.halted:
-                            break
-                        group.create_task(self._trial(job)).add_done_callback(lambda _: under_way.release())
-        except BaseExceptionGroup as errors:  # such as a full disk; whatever came after the first followed from it
+            async with asyncio.TaskGroup() as group:
+                for job in jobs:
+                    await self._under_way.acquire()
+                    if self._crew.halted:
+                        break
+                    group.create_task(self._trial(job)).add_done_callback(lambda _: self._under_way.release())
+        except* CrewLost:
+            pass  # the crew says why, and what is missing can be resumed
+        except* Exception as errors:  # such as a full disk; whatever came after the first followed from it
             raise errors.exceptions[0] from None
-        finally:
-            await self._close_plugins()
 
     async def _trial(self, job: Job) -> None:
-        planned, scored = job.planned, self._plan.options.score
-        models = TrialModels(self._door, str(job.key))
+        run, planned = self._run, job.planned
         if job.played:
-            trial, transcript = job.played()
-            models.usage.update({role: usage.model_copy() for role, usage in trial.usage.items()})
+            transcript = run.transcript(job.key)
+            trial = await self._crew.judge(planned, run.trials[job.key], transcript)
         else:
             async with self._talking:
-                if self._door.halted:
+                if self._crew.halted:
                     return
-                trial, transcript = await self._converse(job)
-            models.usage.update(trial.usage)
-        if any(role == "judge" for role, *_ in planned.models(scored=scored)) and not job.played:
-            self._keep(trial, transcript, False)
-        began = monotonic()
-        status, verdicts = await judge_trial(planned, transcript, models, scored=scored)
-        seconds = round(trial.seconds + monotonic() - began, 3)
-        changes = {"status": status, "verdicts": verdicts, "usage": dict(models.usage), "seconds": seconds}
-        self._keep(trial.model_copy(update=changes), transcript, True)
-
-    async def _converse(self, job: Job) -> tuple[Trial, Transcript]:
-        began, options = monotonic(), self._plan.options
-        models = TrialModels(self._door, str(job.key))
-        stage = Stage(self._plan.agent, job.planned, job.key, options.seed, models, self._relations, self._folder)
-        self.watchdog.stages.add(stage)
-        try:
-            transcript = await play(stage, tool_threads=options.tool_threads)
-        finally:
-            self.watchdog.stages.discard(stage)
-        assert transcript.stop_reason
-        trial = Trial(
-            key=job.key,
-            status="unscored",
-            stop_reason=transcript.stop_reason,
-            stop_detail=transcript.stop_detail,
-            seconds=round(monotonic() - began, 3),
-            usage=dict(models.usage),
-            blocked_by=stage.blocked_by,
-        )
-        return trial, transcript
-
-    def _is_simulated(self, tool: BaseTool) -> bool:
-        environments = (each.environment for each in self._plan.cases)
-        return any(tool.name in each.tools or (each.hermetic and not is_control_flow(tool)) for each in environments)
-
-    async def _close_plugins(self) -> None:
-        try:
-            await PluginManager(self._plan.agent.app.plugins).close()
-        except RuntimeError:  # the verdicts are in, and this changes none
-            logger.exception("Closing the agent's plugins failed")
+                trial, transcript = await self._crew.play(planned, job.key, run.folder)
+            if needs_a_judge(planned, scored=self._scored):
+                run.add(trial, transcript)  # so that the conversation survives whatever happens while it waits
+                trial = await self._crew.judge(planned, trial, transcript)
+        self._on_finished(run.add(trial, transcript))
 
 
-async def judge_trial(
-    planned: PlannedCase, transcript: Transcript, models: TrialModels, *, scored: bool
-) -> tuple[Status, list[Verdict]]:
-    lenient = planned.config.user_simulator_config.on_turn_limit == "score"
-    return await score(planned.criteria if scored else None, planned.case, transcript, models, score_turn_limit=lenient)
-
-
-def parallelism_of(plan: Plan) -> int:
+def _parallelism(plan: Plan, processes: int) -> int:
     """An agent with `reset_data` keeps its data in one place, so its trials take turns unless told otherwise."""
-    configured = [limit for each in plan.cases if (limit := each.config.parallelism)]
-    return plan.options.parallelism or min(configured, default=1 if plan.agent.reset else DEFAULT_PARALLELISM)
+    configured = [limit for rules in plan.all_rules if (limit := rules.file.config.parallelism)]
+    default = 1 if plan.agent.reset else DEFAULT_PARALLELISM * processes
+    return plan.options.parallelism or min(configured, default=default)

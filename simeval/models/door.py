@@ -75,6 +75,23 @@ class ModelDoor:
             self._limits[model] = ModelLimits().model_copy(update=settings)
         return self._limits[model]
 
+    @property
+    def most_shares(self) -> int:
+        """Each process needs at least one request in flight."""
+        return min(each.max_concurrency for each in [ModelLimits(), *self._configured.values()])
+
+    def share(self, processes: int) -> tuple[dict[str, ModelLimits], float | None]:
+        """The caps and the budget for one of several processes, so that together they keep to the whole."""
+
+        def part(limits: ModelLimits) -> ModelLimits:
+            caps = limits.model_dump(include={"requests_per_minute", "tokens_per_minute"}, exclude_none=True)
+            changes = {name: cap / processes for name, cap in caps.items()}
+            if "max_concurrency" in limits.model_fields_set:
+                changes["max_concurrency"] = limits.max_concurrency // processes
+            return limits.model_copy(update=changes)
+
+        return {name: part(each) for name, each in self._configured.items()}, self._budget and self._budget / processes
+
     async def call(self, call: Call[Answer], usage: Usage, clock: Clock) -> tuple[list[LlmResponse], Answer]:
         allowed = self.limits(call.model).max_attempts
 

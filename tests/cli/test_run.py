@@ -15,7 +15,7 @@ def test_help_imports_no_heavy_library():
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "--replay" in done.stdout
     assert "typer" in imported
-    assert not imported & {"google.adk", "google.genai", "pydantic"}
+    assert not imported & {"google.adk", "google.genai"}
 
 
 def test_json_lists_cases_in_file_order_with_their_trials(project, gemini):

@@ -22,7 +22,7 @@ patterns = st.one_of(
 )
 counts = st.sampled_from([0, 1, 2, {"min": 2}, {"max": 1}, {"min": 1, "max": 2}])
 rules = st.fixed_dictionaries(
-    {"id": st.just("r"), "step": patterns}, optional={"times": counts, "only_after": patterns}
+    {"id": st.just("r"), "step": patterns}, optional={"times": counts, "only_after": patterns, "never_after": patterns}
 )
 
 
@@ -49,10 +49,11 @@ def naively(rule, events):
                     yield index + 0.5 * ("result" in pattern)
 
     found = [*moments(rule["step"])]
-    times = rule.get("times", {} if "only_after" in rule else {"min": 1})
+    times = rule.get("times", {} if {"only_after", "never_after"} & {*rule} else {"min": 1})
     low, high = (times, times) if isinstance(times, int) else (times.get("min", 0), times.get("max", 99))
     in_order = "only_after" not in rule or all(any(b < a for b in moments(rule["only_after"])) for a in found)
-    return low <= len(found) <= high and in_order
+    too_late = "never_after" in rule and any(b < a for a in found for b in moments(rule["never_after"]))
+    return low <= len(found) <= high and in_order and not too_late
 
 
 @given(rules, events)

@@ -15,6 +15,8 @@ class StepPattern(Settings):
     args: dict[str, Any] | None = None
     result: dict[str, Any] | None = None
     args_matcher: ArgsMatcher = None
+    exact: bool = False
+    """`args` and `result` must be the whole of them, rather than a part."""
     says: str | None = None
     means: str | None = None
     by: str | None = None
@@ -33,12 +35,14 @@ class StepPattern(Settings):
     def _is_of_one_kind(self) -> Self:
         if sum(map(bool, (self.tool, self.says, self.means))) != 1:
             raise Mistake("A pattern describes one kind of step.", 'Set exactly one of "tool", "says" and "means".')
-        if not self.tool and (extra := self.model_fields_set & {"args", "result", "args_matcher"}):
+        if not self.tool and (extra := self.model_fields_set & {"args", "result", "args_matcher", "exact"}):
             raise Mistake("Only a tool call has this.", 'Use it with "tool".', min(extra))
         if self.tool and self.by == "user":
             raise Mistake("The user calls no tools.", "Remove it, or name an agent.", "by")
         if self.args_matcher and not (self.args or self.result):
             raise Mistake("There is nothing for this to compare.", 'Add "args" or "result".', "args_matcher")
+        if self.exact and self.args_matcher:
+            raise Mistake("A matcher decides for itself what is a match.", "Keep one of the two.", "exact")
         return self
 
 
@@ -60,10 +64,12 @@ class CheckRule(Settings):
     step: StepPattern
     times: Times | None = None
     only_after: StepPattern | None = None
+    never_after: StepPattern | None = None
 
     @property
     def patterns(self) -> dict[str, StepPattern]:
-        return {"step": self.step} | ({"only_after": self.only_after} if self.only_after else {})
+        written = {"step": self.step, "only_after": self.only_after, "never_after": self.never_after}
+        return {key: pattern for key, pattern in written.items() if pattern}
 
     @field_validator("times", mode="before", json_schema_input_type=Times | NonNegativeInt)
     @classmethod

@@ -2,6 +2,8 @@
 
 import asyncio
 import re
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from simeval.core.config.base import ModelChoice
@@ -10,6 +12,8 @@ from simeval.core.transcript import ToolDescription
 from simeval.models.failures import UnusableReply
 from simeval.models.trial_models import Prompt, TrialModels
 
+ALL_TRIALS = "all trials"
+"""What a recording files the one request under."""
 Creators = dict[str, list[str]]
 """For each identifier, the tools that create its values."""
 
@@ -33,16 +37,20 @@ _NAMED_LIKE_AN_ID = re.compile(r"(?i)(id|number|code|ref|reference|key|token|sku
 
 
 class Relations:
-    def __init__(self, tools: list[ToolDescription]) -> None:
-        self._tools = sorted(tools, key=lambda tool: tool.name)
+    def __init__(self, tools: Iterable[ToolDescription]) -> None:
+        self._undescribed = tools  # read only if a mock asks, since describing tools takes a while
         self._known: dict[str, Creators] = {}
         self._asking = asyncio.Lock()
+
+    @cached_property
+    def _tools(self) -> list[ToolDescription]:
+        return sorted(self._undescribed, key=lambda tool: tool.name)
 
     async def creators(self, choice: ModelChoice, models: TrialModels) -> Creators:
         async with self._asking:
             if choice.name not in self._known:
                 # Whichever trial asks first pays, but the recording files it under no trial.
-                shared = TrialModels(models.door, "all trials")
+                shared = TrialModels(models.door, ALL_TRIALS)
                 shared.usage = models.usage
                 text = "\n".join([*map(describe_tool, self._tools), "", _QUESTION])
                 prompt = Prompt(_INSTRUCTIONS, text, self._read, _SCHEMA)

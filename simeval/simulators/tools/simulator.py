@@ -57,8 +57,10 @@ class ToolSimulator:
             raise UnansweredTool(tool, args, "the run is hermetic and this tool isn't listed")
         self._calls[tool] += 1
         number = self._calls[tool]
-        for index, injection in enumerate(simulation.injection_configs):
-            if self._is_due(injection, tool, index, number) and await self._matches(injection, tool, args):
+        chancy = 0  # counted apart, so that adding an injection that is certain changes no draw
+        for injection in simulation.injection_configs:
+            chancy += injection.injection_probability < 1
+            if self._is_due(injection, tool, chancy, number) and await self._matches(injection, tool, args):
                 if injection.injected_latency_seconds:
                     await asyncio.sleep(injection.injected_latency_seconds)
                 # Copies, since the agent's callbacks may change them and other trials share the config.

@@ -1,0 +1,37 @@
+"""How a process that hosts someone's agent starts and ends."""
+
+import atexit
+import gc
+import os
+import sys
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any, NoReturn, TypeVar
+
+Result = TypeVar("Result")
+
+
+def collect_garbage_rarely() -> None:
+    """Importing ADK makes a great many objects and no garbage; looking for some takes a quarter of the time."""
+    gc.set_threshold(200_000, 20, 100)
+
+
+def run_to_the_end(work: Coroutine[Any, Any, Result]) -> Result:
+    """Like `asyncio.run`, but it doesn't wait for tasks and threads that the agent leaves behind."""
+    import asyncio
+
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    task = loop.create_task(work)
+    while not task.done():
+        with suppress(SystemExit):  # in the agent's code. It breaks out of the loop, and then reaches its own trial
+            loop.run_until_complete(task)
+    return task.result()
+
+
+def exit_now(code: int) -> NoReturn:
+    """A normal exit would wait for any thread that a tool left hanging, and then spend a while freeing memory."""
+    atexit._run_exitfuncs()
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(code)
