@@ -7,7 +7,7 @@ from rich.console import Console
 
 from simeval.core.secrets import redact
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _CI_COMMAND = re.compile(r"(?<=##)(?=\[|vso\[)|(?<=^:)(?=:)")
 
 STATUS_WORDS = {
@@ -22,7 +22,7 @@ STATUS_STYLES = {"passed": "green", "failed": "bold red", "error": "bold yellow"
 
 
 def printable(text: str, longest: int | None = None) -> str:
-    """One line with no escape codes, and nothing that a CI system would take for a command."""
+    """One line with no escape codes, nothing that XML forbids, and nothing that a CI system takes for a command."""
     line = " ".join(redact(text).split())
     if longest and len(line) > longest:
         line = f"{line[:longest]}... ({len(line) - longest:,} more characters)"
@@ -43,3 +43,7 @@ def counted(count: int, noun: str) -> str:
 
 def figure(value: float | None) -> str:
     return "-" if value is None else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.2f}"
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.0%}"

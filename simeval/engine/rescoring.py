@@ -1,0 +1,145 @@
+"""Score a stored run's conversations again, into a new run."""
+
+import hashlib
+import json
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+from time import monotonic
+
+from simeval.core.diagnostics import Diagnostic
+from simeval.core.errors import SetupError
+from simeval.core.reviews import Review, VerdictReview, add_review, read_reviews
+from simeval.core.runs import ConfigEntry, Run, RunHeader
+from simeval.core.verdict import Trial
+from simeval.engine.judging import JudgingPlan, judged_finding
+from simeval.engine.logs import logging_to
+from simeval.engine.model_checks import check_functions, reported_at
+from simeval.engine.options import RunOptions
+from simeval.engine.performer import judged
+from simeval.engine.preflight import inspected
+from simeval.engine.running import Interrupted, Progress, open_door
+from simeval.engine.signals import until_signalled
+from simeval.engine.stored_names import check_names
+from simeval.engine.tool_checks import check_tools
+
+_QUESTION = {"subject", "turn", "statement", "expected"}
+
+
+class Rescoring:
+    """`options.agent` is None unless the agent is to be imported, for its tools' names and its argument matchers."""
+
+    def __init__(self, source: Run, options: RunOptions) -> None:
+        self._source, self._plan = source, JudgingPlan(options)
+
+    async def prepare(self) -> list[Diagnostic]:
+        """The warnings, or `InvalidInput` with every problem."""
+        source, plan = self._source, self._plan
+        if not source.trials:
+            raise SetupError(f"Run {source.id} holds no conversations. Give one that does.")
+        self._reviews = read_reviews(source)
+        plan.adopt(Path(plan.options.agent or source.header.agent))
+        async with inspected(plan.options.agent, plan.diagnostics) as (_, inventory, _):
+            self._cases = plan.plan_stored(source, source.header.cases)
+            plan.planner.finish()
+            if inventory:
+                check_tools(plan.all_rules, [], inventory)
+            else:
+                check_names(source, self._cases.values())
+        check_functions(plan.all_rules)
+        for role, choice, place in (used for each in self._cases.values() for used in each.models(scored=True)):
+            if role == "judge":
+                plan.use_judge(choice, place)
+        for rules in [] if plan.options.replay else plan.all_rules:
+            for name, criterion in rules.criteria.items():
+                with reported_at(rules.file.place.at("criteria", name)):
+                    criterion.check_credentials()
+        plan.diagnostics.raise_errors()
+        return plan.diagnostics.in_order()
+
+    async def run(self, progress: Progress) -> Run:
+        source, plan, began = self._source, self._plan, monotonic()
+        async with open_door(plan, [*plan.judges.values()]) as door:
+            run = Run.create(self._header(), (source.case_specs[entry.key] for entry in source.header.cases))
+
+            async def rescore(old: Trial) -> None:
+                transcript = source.transcript(old.key)
+                for name in transcript.files:
+                    _copy_within(source.folder, run.folder, name)
+                played = old.model_copy(update={"usage": {r: used for r, used in old.usage.items() if r != "judge"}})
+                planned = self._cases[old.key.eval_set_id, old.key.eval_id]
+                progress.finished(run.add(await judged(door, planned, played, transcript, scored=True), transcript))
+
+            with run.writing(), logging_to(run.folder / "log.txt", plan.options.log_level):
+                progress.started(run, len(source.trials))
+                _copy_within(source.folder, run.folder, "log.txt")  # it has the agent's tracebacks
+                received = await until_signalled(plan.work_through(source.trials.values(), rescore))
+                halted = door.halted and any(trial.status == "error" for trial in run.trials.values())
+                why = "It was interrupted." if received else str(door.halted) if halted else ""
+                run.finish(monotonic() - began, why.removesuffix(" --resume goes on."))
+        for review in self._reviews:
+            if review.trial in run.trials and (kept := _carried_over(review, source, run)):
+                add_review(run, kept)
+        if received:
+            raise Interrupted(run, received)
+        return run
+
+    def _header(self) -> RunHeader:
+        old, plan = self._source.header, self._plan
+        all_rules = plan.all_rules
+        judges = [*dict.fromkeys(choice.name for choice in plan.judges.values())]
+        scoring = json.dumps([old.fingerprint, [rules.file.data for rules in all_rules], judges], default=str)
+        changes = {
+            "started": datetime.now(UTC),
+            "rescored_from": self._source.id,
+            "scored": True,
+            "flags": _flags(old.flags, plan.options),
+            "fingerprint": hashlib.sha256(scoring.encode()).hexdigest(),
+            "models": {role: names for role, names in (old.models | {"judge": judges}).items() if names},
+            "replay": str(plan.options.replay) if plan.options.replay else old.replay,
+            "configs": [
+                ConfigEntry(
+                    path=rules.file.path and str(rules.file.path),
+                    repeats=rules.file.config.multi_run_config.model_dump(exclude_defaults=True),
+                )
+                for rules in all_rules
+            ],
+            "cases": [
+                each.model_copy(update={"config": all_rules.index(self._cases[each.key].rules)}) for each in old.cases
+            ],
+        }
+        return old.model_copy(update=changes)
+
+
+def _flags(old: list[str], options: RunOptions) -> list[str]:
+    """Those that would play a case again, and score it in the new way."""
+    flags = [flag for flag in old if flag != "--no-score"]
+    for flag, value in (("--config_file_path", options.config), ("--model", options.model)):
+        if value:
+            at = flags.index(flag) if flag in flags else len(flags)
+            flags[at : at + 2] = flag, str(value)
+    return flags
+
+
+def _copy_within(source: Path, target: Path, name: str) -> None:
+    """A run may come from elsewhere, so a name in it that leads out of its folder is not followed."""
+    old, new = (source / name).resolve(), (target / name).resolve()
+    inside = old.is_relative_to(source.resolve()) and new.is_relative_to(target.resolve())
+    if inside and old.is_file() and not new.exists():
+        new.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(old, new)
+
+
+def _carried_over(review: Review, source: Run, run: Run) -> Review | None:
+    """A person's answer still holds where the judge was asked the very same thing."""
+    if not isinstance(review, VerdictReview):
+        return review
+    if not (asked := judged_finding(source, review)):
+        return None
+    for verdict in run.trials[review.trial].verdicts:
+        for index, finding in enumerate(verdict.findings if verdict.name == review.criterion else []):
+            if finding.score is not None and finding.model_dump(include=_QUESTION) == asked.model_dump(
+                include=_QUESTION
+            ):
+                return review.model_copy(update={"finding": index})
+    return None

@@ -1,0 +1,39 @@
+"""Why a case isn't green, in one line: for JUnit's message, an annotation's title and a table's cell."""
+
+from simeval.core.verdict import CaseResult, Trial, Verdict
+from simeval.reports.failures import against_threshold
+from simeval.reports.text import printable
+
+_LONGEST = 300
+
+
+def is_undecided(case: CaseResult, *, scored: bool) -> bool:
+    """In a run that was to be scored, a case that never reached the judge is no better than an error."""
+    return case.status == "error" or (scored and case.status == "unscored")
+
+
+def cause_of(case: CaseResult) -> str:
+    alike = [trial for trial in case.trials if trial.status == case.status]
+    causes = [case.note, *(cause for trial in alike for cause in _trial_causes(trial))]
+    if not any(causes):  # each trial was good enough alone, but not all of them together
+        causes = [_verdict_cause(verdict) for verdict in case.verdicts if verdict.status == case.status]
+    return printable("; ".join(dict.fromkeys(filter(None, causes))), _LONGEST)
+
+
+def stop_cause(trial: Trial) -> str:
+    return ": ".join(filter(None, [trial.stop_reason, trial.stop_detail]))
+
+
+def _trial_causes(trial: Trial) -> list[str]:
+    if trial.status == "unscored":
+        return ["played, but not scored"]
+    missed = [verdict for verdict in trial.verdicts if verdict.status == trial.status]
+    return [*map(_verdict_cause, missed)] or [stop_cause(trial)]
+
+
+def _verdict_cause(verdict: Verdict) -> str:
+    if verdict.status == "error":
+        why = verdict.note if verdict.score is not None else next((each.reason for each in verdict.shortfalls), "")
+        return f"{verdict.name}: {why or verdict.note}"
+    subjects = dict.fromkeys(filter(None, (finding.subject for finding in verdict.shortfalls)))
+    return f"{verdict.name}: {', '.join(subjects) or against_threshold(verdict)}"

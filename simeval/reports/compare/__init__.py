@@ -1,0 +1,1 @@
+"""Two runs of the same cases, side by side."""
