@@ -76,8 +76,8 @@ def passes(verdict: Verdict, finding: Finding | None) -> bool | None:
     return bool(finding.score) if finding.votes else meets(finding.score, verdict.threshold, verdict.lower_is_better)
 
 
-def parse_review(data: object) -> Review:
-    return _adapter().validate_python(data)
+def parse_review(text: bytes) -> Review:
+    return _adapter().validate_json(text)
 
 
 def read_reviews(run: Run) -> list[Review]:
@@ -86,10 +86,9 @@ def read_reviews(run: Run) -> list[Review]:
     latest = {}
     for number, line in enumerate(path.read_bytes().split(b"\n")[:-1] if path.exists() else [], 1):
         try:
-            data = json.loads(line)
-            if data["format_version"] > FORMAT_VERSION:
+            if json.loads(line)["format_version"] > FORMAT_VERSION:
                 raise SetupError(f"{path} was written by a newer simeval. Upgrade to read it.")
-            review = parse_review(data)
+            review = parse_review(line)
         except (ValueError, LookupError, TypeError) as error:
             raise SetupError(f"{path}:{number} is not a review. Mend or remove that line.") from error
         latest[review.about] = review
@@ -100,7 +99,8 @@ def read_reviews(run: Run) -> list[Review]:
 
 def add_review(run: Run, review: Review) -> None:
     _check_subject(run, review)
-    line = redact(review.model_copy(update={"conversation": _mark(run, review.trial)}).model_dump_json())
+    stamp = {"format_version": FORMAT_VERSION, "conversation": _mark(run, review.trial)}
+    line = redact(review.model_copy(update=stamp).model_dump_json())
     with FileLock(run.folder / ".reviews.lock"), (run.folder / FILE_NAME).open("a+b") as file:
         file.seek(0)
         file.truncate(file.read().rfind(b"\n") + 1)  # whatever a kill or a full disk cut short
