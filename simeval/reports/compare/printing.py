@@ -65,6 +65,8 @@ def conclusion_of(comparison: Comparison) -> str:
         return f"Regressed: one case fell further than chance explains ({_p(chances.worst_case)})."
     if chances.conclusion == "improved":
         return f"Improved: more trials pass than chance explains ({_p(chances.better)})."
+    if not comparison.pairs:
+        return "Too few trials to tell: no case was decided in both runs."
     if all(base.rate == new.rate for base, new in comparison.pairs):
         return "Too few trials to tell a difference: no case's pass rate changed."
     chance = _p(min(chances.worse, chances.better))
