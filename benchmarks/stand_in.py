@@ -83,7 +83,8 @@ class StandIn:
         parts = [part for content in contents for part in content["parts"]]
         if "tools" in request:
             if answer := parts[-1].get("functionResponse"):
-                return "agent", {"text": f"Order {answer['response']['order']} has been shipped."}
+                order = answer["response"].get("order")
+                return "agent", {"text": f"Order {order} has been shipped." if order else "I could not look that up."}
             case, turn = _ORDER.search(parts[-1]["text"]).groups()
             self.openings[case] += turn == "1"
             return "agent", {"functionCall": {"name": "look_up", "args": {"order": f"{case}-{turn}"}}}

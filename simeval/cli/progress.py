@@ -24,9 +24,9 @@ class TerminalProgress(ExitStack):
             self._console.print()
         self._playing = True
         kept = f", keeping the rest of run {run.id}" if run.trials else ""
-        playing = Text.assemble(
-            (f"{'playing':<12}", "dim"), f"{counted(trials, 'trial')}, seed {run.header.seed}{kept}"
-        )
+        source = run.header.rescored_from
+        doing, kept = ("rescoring", f", from run {source}") if source else ("playing", kept)
+        playing = Text.assemble((f"{doing:<12}", "dim"), f"{counted(trials, 'trial')}, seed {run.header.seed}{kept}")
         print_lines(self._console, [*header_lines(run.header), playing, Text()])
         self._repeated = any(case.trials > 1 for case in run.header.cases)
         if self._console.is_terminal:

@@ -89,7 +89,7 @@ async def load_agent(agent: Any) -> LoadedAgent:
 
 def adopt_surroundings(folder: Path) -> None:
     """The agent's variables and import path, which its custom metrics need too."""
-    _load_dotenv(folder)
+    load_dotenv(folder)
     for entry in (folder.parent, Path.cwd(), folder):
         if str(entry) not in sys.path:
             sys.path.append(str(entry))
@@ -124,7 +124,7 @@ def _as_app(found: Any, name: str) -> App:
     return App.model_construct(name=name, root_agent=found)  # a folder's name needn't be a valid app name
 
 
-def _load_dotenv(folder: Path) -> None:
+def load_dotenv(folder: Path) -> None:
     """The nearest `.env` at or above the folder. Variables that are already set win."""
     nearest = next((file for parent in (folder, *folder.parents) if (file := parent / ".env").is_file()), None)
     if not nearest or os.environ.get("ADK_DISABLE_LOAD_DOTENV", "").lower() in ("1", "true"):

@@ -13,7 +13,7 @@ from simeval.core.verdict import TrialKey
 from simeval.criteria.user_quality import LEFT_ITS_PLAN
 from simeval.engine.agent import agent_folder, files_under
 from simeval.engine.model_checks import model_of
-from simeval.engine.plan import PlannedCase
+from simeval.engine.plan import PlannedCase, Rules
 from simeval.engine.preflight import Plan
 from simeval.engine.scheduler import Job
 from simeval.engine.tool_checks import real_tools
@@ -48,13 +48,7 @@ def header_for(plan: Plan, cases: list[PlannedCase]) -> RunHeader:
         replay=str(options.replay) if options.replay else None,
         real_tools=real,
         simulated_tools=simulated,
-        configs=[
-            ConfigEntry(
-                path=rules.file.path and str(rules.file.path),
-                repeats=rules.file.config.multi_run_config.model_dump(exclude_defaults=True),
-            )
-            for rules in all_rules
-        ],
+        configs=config_entries(all_rules),
         cases=[
             CaseEntry(
                 eval_set_id=each.eval_set_id,
@@ -68,6 +62,16 @@ def header_for(plan: Plan, cases: list[PlannedCase]) -> RunHeader:
             for each in cases
         ],
     )
+
+
+def config_entries(all_rules: list[Rules]) -> list[ConfigEntry]:
+    return [
+        ConfigEntry(
+            path=rules.file.path and str(rules.file.path),
+            repeats=rules.file.config.multi_run_config.model_dump(exclude_defaults=True),
+        )
+        for rules in all_rules
+    ]
 
 
 def open_run(plan: Plan, cases: list[PlannedCase]) -> Run:
@@ -131,8 +135,9 @@ def fingerprint(plan: Plan) -> str:
         files.extend([value] if isinstance(value, Path) else [])
         return "" if isinstance(value, Path) else str(value)
 
-    for each in plan.cases:
-        digest.update(json.dumps(each.case.model_dump(exclude_unset=True), default=by_content).encode())
+    for part in [*(rules.file.config for rules in plan.all_rules), *(each.case for each in plan.cases)]:
+        settings = part.model_dump(exclude_unset=True, exclude={*_FREE_TO_CHANGE, "criteria"})
+        digest.update(json.dumps(settings, default=by_content).encode())
     for path in dict.fromkeys(files):
         digest.update(path.read_bytes() if path.is_file() else b"")
     return digest.hexdigest()

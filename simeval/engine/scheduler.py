@@ -14,6 +14,7 @@ from simeval.engine.plan import PlannedCase
 from simeval.engine.preflight import Plan
 
 DEFAULT_PARALLELISM = 64
+_PACED_PARALLELISM = 20  # calls in real time must keep their pace
 _TRIALS_AWAITING_THE_JUDGE = 128  # bounds memory when the judge is slower than the agent
 
 
@@ -87,5 +88,6 @@ class Scheduler:
 def _parallelism(plan: Plan, processes: int) -> int:
     """An agent with `reset_data` keeps its data in one place, so its trials take turns unless told otherwise."""
     configured = [limit for rules in plan.all_rules if (limit := rules.file.config.parallelism)]
-    default = 1 if plan.agent.reset else DEFAULT_PARALLELISM * processes
+    each_process = _PACED_PARALLELISM if any(each.config.paced for each in plan.cases) else DEFAULT_PARALLELISM
+    default = 1 if plan.agent.reset else each_process * processes
     return plan.options.parallelism or min(configured, default=default)

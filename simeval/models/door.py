@@ -129,7 +129,7 @@ class ModelDoor:
                 raise Undecided(self.halted.cause, self.halted.message)
             usage.requests += 1
             responses = await _send(call, limits.timeout_seconds)
-            tokens = self._charge(usage, responses, limits)
+            tokens = self.charge(usage, responses, limits)
             throttle.answered()
             return responses, call.accept(responses)
         except CallFailed as failure:
@@ -149,7 +149,7 @@ class ModelDoor:
             self._throttles[key] = Throttle(self.limits(model))
         return self._throttles[key]
 
-    def _charge(self, usage: Usage, responses: list[LlmResponse], limits: ModelLimits) -> int:
+    def charge(self, usage: Usage, responses: list[LlmResponse], limits: ModelLimits) -> int:
         tokens_in, tokens_out = tokens_of(responses) or (0, 0)
         usage.input_tokens += tokens_in
         usage.output_tokens += tokens_out

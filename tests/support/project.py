@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import sys
 import textwrap
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -82,6 +83,13 @@ def simulate(tool, *injections, **more):
 
 def environment(*tools, **more):
     return {"tool_simulation_configs": [*tools], **more}
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "what the test waits for never happened"
+        time.sleep(0.02)
 
 
 SPEAKS = {"id": "speaks", "step": {"says": "."}}

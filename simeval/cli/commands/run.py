@@ -32,7 +32,7 @@ def run(
     from simeval.engine.preflight import prepare
 
     async def work() -> int:
-        outputs.check()
+        outputs.check(flags.record, flags.replay, flags.config)
         async with prepare(flags.options(), credentials=not (dry_run or flags.cluster)) as plan:
             print_diagnostics(plan.warnings)
             if dry_run:

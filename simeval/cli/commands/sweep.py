@@ -31,7 +31,7 @@ def sweep(
     from simeval.reports.text import counted
 
     async def work() -> int:
-        outputs.check()
+        outputs.check(flags.record, flags.replay, flags.config)
         faults = parse_faults(fault)
         async with prepare(replace(flags.options(), score=False), credentials=not (dry_run or flags.cluster)) as plan:
             print_diagnostics(plan.warnings)
