@@ -51,7 +51,7 @@ function stepItem(step, depth, play) {
 
 function byline(step, name, ...more) {
   const inside = step.parent && badge(`inside step ${step.parent}`, "plain", "The user sees nothing of this step.");
-  return el(".byline", el("b", name), inside, more);
+  return el(".byline", el("b", name), more, inside);
 }
 
 function spoken(step, play) {

@@ -56,6 +56,7 @@ function runDetails({ header, usage }) {
       ["Seed", String(header.seed)],
       ["Models", Object.entries(header.models).map(([role, names]) => el("div", `${role}: ${names.join(", ")}`))],
       ["Replayed from", header.replay],
+      ["Rescored from", header.rescored_from],
       ["Simulated tools", header.simulated_tools.join(", ") || "none"],
       ["Real tools", header.real_tools.join(", ") || "none"],
       ["Shard", header.shard?.join(" of ")],

@@ -1,0 +1,1 @@
+"""`simeval view`: the page, and the small server behind it."""
