@@ -1,11 +1,11 @@
 """A piece of mono 16-bit sound."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from email.message import Message
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 import soundfile
@@ -20,6 +20,12 @@ GEMINI_RATE = 24_000
 _FULL_SCALE = 32_768
 _BYTES_PER_SAMPLE = 2
 _RAW_TYPES = ("audio/pcm", "audio/l16")
+_QUIETEST_SOUND = 0.005  # -46 dB of full scale
+
+
+class Blob(Protocol):
+    data: bytes | None
+    mime_type: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +61,12 @@ class Clip:
             raise Undecided("speech", f"could not read {len(data)} bytes of {mime_type}: {error}") from error
 
     @classmethod
+    def joined(cls, blobs: Sequence[Blob], default_rate: int = GEMINI_RATE) -> Self:
+        """The pieces of sound in a message, one after another."""
+        clips = [cls.from_mime(blob.mime_type or "", blob.data or b"", default_rate) for blob in blobs]
+        return cls(b"".join(clip.resampled(clips[0].rate).pcm for clip in clips), clips[0].rate)
+
+    @classmethod
     def from_file(cls, path: Path) -> Self:
         try:
             return cls._decode(path.read_bytes())
@@ -81,6 +93,28 @@ class Clip:
     def mime_type(self) -> str:
         return f"audio/pcm;rate={self.rate}"
 
+    @property
+    def wav(self) -> bytes:
+        file = io.BytesIO()
+        soundfile.write(file, np.frombuffer(self.pcm, "<i2"), self.rate, format="WAV", subtype="PCM_16")
+        return file.getvalue()
+
+    @property
+    def audible(self) -> tuple[float, float] | None:
+        """From the first sound to the end of the last, in seconds."""
+        sounding = self._sounding()
+        return (int(sounding[0]) / self.rate, int(sounding[-1] + 1) / self.rate) if len(sounding) else None
+
+    @property
+    def longest_pause(self) -> float:
+        """Between two sounds, in seconds."""
+        return int(np.diff(self._sounding()).max(initial=1) - 1) / self.rate
+
+    def trimmed(self) -> Self:
+        """Without the silence at its ends."""
+        start, end = (round(seconds * self.rate) * _BYTES_PER_SAMPLE for seconds in self.audible or (0, 0))
+        return type(self)(self.pcm[start:end], self.rate)
+
     def resampled(self, rate: int) -> Self:
         return self if rate == self.rate else self.from_samples(soxr.resample(self.samples, self.rate, rate), rate)
 
@@ -91,4 +125,7 @@ class Clip:
             yield type(self)(self.pcm[start : start + size], self.rate)
 
     def write_wav(self, path: Path) -> None:
-        soundfile.write(path, np.frombuffer(self.pcm, "<i2"), self.rate, format="WAV", subtype="PCM_16")
+        path.write_bytes(self.wav)
+
+    def _sounding(self) -> NDArray[np.intp]:
+        return np.flatnonzero(np.abs(self.samples) >= _QUIETEST_SOUND)

@@ -25,14 +25,14 @@ def with_noise(clip: Clip, noise: NoiseColour | Clip, snr_db: float, seed: int) 
     speech = clip.samples
     if not speech.any():
         return clip
-    rng = np.random.default_rng(seed)
-    if isinstance(noise, Clip):
-        background = _excerpt(noise.resampled(clip.rate).samples, len(speech), rng)
-    else:
-        background = _coloured_noise(noise, len(speech), clip.rate, rng)
-    mixed = speech + background * (_rms(speech) / _rms(background) / 10 ** (snr_db / 20))
+    mixed = speech + _noise(clip, noise, snr_db, seed, len(speech))
     # Clipping would add noise of its own. Turning both down keeps the ratio.
     return Clip.from_samples(mixed * min(1, _HIGHEST_PEAK / np.abs(mixed).max()), clip.rate)
+
+
+def noise_behind(clip: Clip, noise: NoiseColour | Clip, snr_db: float, seed: int, seconds: float) -> Clip:
+    """The noise alone, as loud as `with_noise` makes it behind this clip."""
+    return Clip.from_samples(_noise(clip, noise, snr_db, seed, round(seconds * clip.rate)), clip.rate)
 
 
 def over_telephone(clip: Clip) -> Clip:
@@ -76,6 +76,16 @@ def at_speaking_rate(clip: Clip, speed: float) -> Clip:
         earliest = round(min(position + hop, length + hop) * speed)
         start = earliest + int(np.correlate(source[earliest : earliest + frame + 2 * search], continuation).argmax())
     return Clip.from_samples(stretched[hop : hop + length], clip.rate)
+
+
+def _noise(speech: Clip, noise: NoiseColour | Clip, snr_db: float, seed: int, length: int) -> Samples:
+    rng = np.random.default_rng(seed)
+    if isinstance(noise, Clip):
+        background = _excerpt(noise.resampled(speech.rate).samples, length, rng)
+    else:
+        background = _coloured_noise(noise, length, speech.rate, rng)
+    scaled: Samples = background * (_rms(speech.samples) / _rms(background) / 10 ** (snr_db / 20))
+    return scaled
 
 
 def _coloured_noise(colour: NoiseColour, length: int, rate: int, rng: np.random.Generator) -> Samples:

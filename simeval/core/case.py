@@ -4,12 +4,13 @@ from typing import Annotated, Any, Self
 
 from google.adk.evaluation.conversation_scenarios import ConversationScenario
 from google.adk.evaluation.eval_case import EvalCase, IntermediateData, Invocation, InvocationEvents
-from google.genai.types import Content
+from google.genai.types import Blob, Content, Part
 from pydantic import ConfigDict, Discriminator, Field, Tag, field_validator, model_validator
 
 from simeval.core.config.base import ExistingFile
 from simeval.core.config.checks import CheckRules
 from simeval.core.config.tools import Environment
+from simeval.core.config.voice import VoiceSettings
 from simeval.core.diagnostics import Mistake, suggest
 
 PERSONAS = ("EXPERT", "NOVICE", "EVALUATOR")
@@ -19,6 +20,15 @@ def text_of(content: Content | None) -> str:
     """The words in a message, without the model's thoughts."""
     parts = content.parts or [] if content else []
     return "\n".join(part.text for part in parts if part.text and not part.thought)
+
+
+def is_audio(part: Part) -> bool:
+    return bool(part.inline_data and (part.inline_data.mime_type or "").lower().startswith("audio/"))
+
+
+def audio_in(content: Content | None) -> list[Blob]:
+    parts = content.parts or [] if content else []
+    return [part.inline_data for part in parts if part.inline_data and is_audio(part)]
 
 
 def _form_of(data: Any) -> str:
@@ -86,6 +96,7 @@ class Case(EvalCase):
 
     checks: CheckRules = []
     environment_simulation_config: Environment | None = None
+    voice_config: VoiceSettings | None = None
     artifacts: dict[str, ExistingFile] = {}
     """Files that the session holds from the start, by artifact name."""
     confirmations: dict[str, bool | list[bool]] = {}

@@ -31,10 +31,12 @@ def narrate(step: Step) -> str:
     author = _name(step.author)
     inside = f"(inside step {step.parent}, unseen by the user) " if step.parent else ""
     match step:
+        case UserSaid(silent_for=float(seconds)):
+            return f"user stays silent for {seconds:g} seconds"
         case UserSaid():
-            heard = step.speech.heard if step.speech else None
-            misheard = f", and the agent heard {quoted(heard)}" if heard is not None and heard != step.text else ""
-            return f"user says {quoted(step.text)}{misheard}"
+            misheard = "" if step.heard_as is None else f", and the agent heard {quoted(step.heard_as)}"
+            over_it = "interrupts and " if step.speech and step.speech.barge_in else ""
+            return f"user {over_it}says {quoted(step.text)}{misheard}"
         case AgentSaid():
             cut_off = ", and is interrupted" if step.speech and step.speech.interrupted else ""
             return f"{inside}agent {author} says {quoted(step.text)}{cut_off}"

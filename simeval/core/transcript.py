@@ -1,6 +1,7 @@
 """What happened in one conversation, typed or spoken. Criteria and reports read nothing else."""
 
 import json
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -18,6 +19,8 @@ StopReason = Literal[
 ]
 NATURAL_ENDS = ("user_finished", "script_finished", "agent_finished")
 HARNESS_ENDS = ("unanswered_tool", "harness_error")
+TEXT_TWIN = " (text)"
+"""What `--twins` adds to a case's id for its typed copy."""
 
 
 class Stored(BaseModel):
@@ -39,6 +42,16 @@ class Speech(Stored):
     """The user began while the agent was still speaking."""
     interrupted: bool = False
     """The agent broke off."""
+    silent: bool = False
+    """The user said nothing on purpose."""
+    unasked: bool = False
+    """The agent spoke up again after its turn was over."""
+    misheard: list[str] = []
+    """The names, dates and numbers that were said but not heard."""
+    longest_pause: float = 0
+    """The longest that the agent's sound stopped for, between `start` and `end`."""
+    held_up: float = 0
+    """Time since the user began that was lost to queueing, retries or other trials, and is not the agent's."""
 
 
 class BaseStep(Stored):
@@ -56,6 +69,17 @@ class UserSaid(BaseStep):
     author: str = "user"
     text: str
     speech: Speech | None = None
+
+    @property
+    def heard_as(self) -> str | None:
+        """What the agent heard, if that differs by more than case and punctuation."""
+        heard = self.speech.heard if self.speech else None
+        return heard if heard is not None and _words(heard) != _words(self.text) else None
+
+    @property
+    def silent_for(self) -> float | None:
+        """In seconds, if this step is a caller who says nothing."""
+        return round(self.speech.end - self.speech.start, 1) if self.speech and self.speech.silent else None
 
 
 class AgentSaid(BaseStep):
@@ -102,6 +126,12 @@ class Effort(Stored):
     seconds: float = 0
     model_calls: int = 0
     tokens: int | None = None
+    output_tokens: int = 0
+    """The part of `tokens` that the model wrote."""
+
+    def spend(self, tokens_in: int, tokens_out: int) -> None:
+        self.tokens = (self.tokens or 0) + tokens_in + tokens_out
+        self.output_tokens += tokens_out
 
 
 class ToolDescription(Stored):
@@ -141,6 +171,12 @@ class Transcript(Stored):
     def turn_numbers(self) -> range:
         return range(1, len(self.turns) + 1)
 
+    @property
+    def files(self) -> list[str]:
+        """All that it names in the run folder."""
+        spoken = (step.speech for step in self.steps if isinstance(step, UserSaid | AgentSaid))
+        return [*filter(None, [*(speech.audio for speech in spoken if speech), self.call_audio])]
+
     def step(self, number: int) -> Step:
         return self.steps[number - 1]
 
@@ -157,6 +193,10 @@ class Transcript(Stored):
         """The calls that ADK's trajectory scores compare."""
         calls = (step for step in self.steps_in(turn) if isinstance(step, ToolCalled))
         return [call for call in calls if call.by_model and call.parent is None]
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\d+(?:[.,:]\d+)*|[^\s\d.,:;!?\"'’“”…。、！？-]+", text.casefold())
 
 
 def compact_json(value: Any) -> str:

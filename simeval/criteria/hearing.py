@@ -23,10 +23,17 @@ class Entity:
 
 def word_error_rate(said: str, heard: str) -> float:
     """Words changed, lost or added, per word said. Each digit and each spelled letter counts as a word."""
+    errors, words = word_errors(said, heard)
+    return errors / words if words else float(bool(errors))
+
+
+def word_errors(said: str, heard: str) -> tuple[int, int]:
+    """The number of words changed, lost or added, and the number said."""
     reference, hypothesis = _units(said), _units(heard)
     if not reference:
-        return float(bool(hypothesis))
-    return float(jiwer.wer(" ".join(reference), " ".join(_spaced_like(reference, hypothesis))))
+        return len(hypothesis), 0
+    edits = jiwer.process_words(" ".join(reference), " ".join(_spaced_like(reference, hypothesis)))
+    return edits.substitutions + edits.deletions + edits.insertions, len(reference)
 
 
 def key_entities(said: str, heard: str) -> list[Entity]:

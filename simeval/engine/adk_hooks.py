@@ -7,7 +7,7 @@ finds its trial through a context variable, and outside a trial it does nothing.
 
 import functools
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, aclosing, contextmanager
 from contextvars import ContextVar
 from typing import Any, Protocol
 
@@ -15,7 +15,10 @@ from google.adk.agents.callback_context import CallbackContext
 from google.adk.agents.invocation_context import InvocationContext
 from google.adk.events import Event
 from google.adk.events._internal_metadata import mark_restored
+from google.adk.features import FeatureName
+from google.adk.features._feature_registry import temporary_feature_override
 from google.adk.models.base_llm import BaseLlm
+from google.adk.models.base_llm_connection import BaseLlmConnection
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.adk.plugins.base_plugin import BasePlugin
@@ -24,11 +27,13 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.tools.tool_context import ToolContext
 from google.adk.workflow._base_node import BaseNode, _walk_static_nodes
-from google.genai.types import FunctionDeclaration
+from google.genai.types import FunctionDeclaration, FunctionResponse
 
 from simeval.models.door import inside_door
+from simeval.models.streaming import inside_connection
 
 RealTool = Callable[[], Awaitable[Any]]
+Connect = Callable[[], AbstractAsyncContextManager[BaseLlmConnection]]
 _LIBRARY_BACKEND = "_simeval_backend"
 
 
@@ -45,15 +50,27 @@ class Interceptor(ToolInterceptor, Protocol):
         self, llm: BaseLlm, request: LlmRequest, send: Callable[[], Awaitable[list[LlmResponse]]]
     ) -> list[LlmResponse]: ...
 
+    def connect_model(
+        self, llm: BaseLlm, request: LlmRequest, context: CallbackContext, connect: Connect
+    ) -> AbstractAsyncContextManager[BaseLlmConnection]: ...
+
 
 current_trial: ContextVar[Interceptor | None] = ContextVar("current_trial", default=None)
 _running_tool: ContextVar[tuple[ToolContext, str] | None] = ContextVar("running_tool", default=None)
 _enclosing_backend: ContextVar[ToolInterceptor | None] = ContextVar("enclosing_backend", default=None)
+_live_agent: ContextVar[CallbackContext | None] = ContextVar("live_agent", default=None)
 _guards: list[Callable[[BaseTool], bool]] = []
 
 
 class _TrialPlugin(BasePlugin):
     """First in every `Runner`, and never answers."""
+
+    async def before_agent_callback(self, *, agent: Any, callback_context: CallbackContext) -> None:
+        """No model callback comes before a Live connection, so this is the last chance to hook it."""
+        in_a_call = callback_context._invocation_context.live_request_queue is not None
+        if in_a_call and hasattr(agent, "canonical_live_model_async"):
+            _live_agent.set(callback_context)
+            hook_connections(await agent.canonical_live_model_async(callback_context))
 
     async def before_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
@@ -91,6 +108,17 @@ def hook_model(llm: BaseLlm) -> None:
     _wrap(_defining(type(llm), "generate_content_async"), "generate_content_async", _intercepted_model)
 
 
+def hook_connections(llm: BaseLlm) -> None:
+    _wrap(_defining(type(llm), "connect"), "connect", _intercepted_connect)
+    if text_model := getattr(llm, "_resolve_llm", None):  # of a CascadeLive
+        hook_model(text_model())
+
+
+def is_live_tool_crash(answer: FunctionResponse) -> bool:
+    """Whether a Live run made this answer up, because the tool or one of its callbacks raised."""
+    return answer.response == {"error": f"Invoking `{answer.name}()` failed with an internal error."}
+
+
 def attach_backend(tool: BaseTool, context: ToolContext, backend: ToolInterceptor) -> None:
     """Have `backend` answer this one call, and the calls inside it, with or without a trial."""
     hook_tool(tool)
@@ -105,6 +133,10 @@ def refusing_strays(is_simulated: Callable[[BaseTool], bool]) -> Iterator[None]:
         yield
     finally:
         _guards.remove(is_simulated)
+
+
+def override_feature(feature: FeatureName, on: bool) -> AbstractContextManager[None]:
+    return temporary_feature_override(feature, on)
 
 
 def nodes_under(root: BaseNode) -> Iterator[BaseNode]:
@@ -168,12 +200,26 @@ def _intercepted_model(generate: Callable[..., AsyncGenerator[LlmResponse, None]
             return [response async for response in generate(self, llm_request, *args, **kwargs)]
 
         trial = current_trial.get()
-        if trial and not inside_door.get():
+        if stream := inside_connection.get():
+            async with aclosing(stream(self.model, lambda: generate(self, llm_request, *args, **kwargs))) as responses:
+                async for response in responses:
+                    yield response
+        elif trial and not inside_door.get():
             for response in await trial.call_model(self, llm_request, send):
                 yield response
         else:
             async for response in generate(self, llm_request, *args, **kwargs):
                 yield response
+
+    return intercepted
+
+
+def _intercepted_connect(connect: Callable[..., Any]) -> Callable[..., Any]:
+    def intercepted(self: BaseLlm, llm_request: LlmRequest) -> Any:
+        trial, context = current_trial.get(), _live_agent.get()
+        if trial and context and not inside_door.get():
+            return trial.connect_model(self, llm_request, context, lambda: connect(self, llm_request))
+        return connect(self, llm_request)
 
     return intercepted
 

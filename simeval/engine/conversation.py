@@ -102,10 +102,21 @@ async def _converse(stage: Stage, user: User, channel: Channel) -> tuple[StopRea
 
 def _user(stage: Stage) -> User:
     case = stage.planned.case
+    if stage.planned.person:
+        return stage.planned.person
     if scenario := case.conversation_scenario:
         return LlmUser(case, scenario, stage.planned.config.user_simulator_config, stage.models)
     return ScriptedUser(case)
 
 
 def _channel(stage: Stage, runner: Runner, user: User, tool_threads: bool) -> Channel:
+    config = stage.planned.config
+    if config.live_model_config:
+        from simeval.engine.voice.live_channel import LiveChannel
+
+        return LiveChannel(stage, runner, config.live_model_config.timeout_seconds)
+    if config.speaks:
+        from simeval.engine.voice.spoken_channel import SpokenChannel
+
+        return SpokenChannel(stage, runner, user, tool_threads=tool_threads)
     return TextChannel(stage, runner, user, tool_threads=tool_threads)

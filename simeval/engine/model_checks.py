@@ -1,8 +1,6 @@
 """Check that every model and function that a run needs can be had, before any is called."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pkgutil import resolve_name
 
 from google.adk.agents.llm_agent import LlmAgent
@@ -13,28 +11,22 @@ from simeval.core.errors import SetupError
 from simeval.engine.agent import describe_crash
 from simeval.engine.inventory import Inventory
 from simeval.engine.plan import PlannedCase, Rules
+from simeval.engine.reporting import reported_at
 from simeval.models.providers import Providers, check_choice, check_llm, resolve
 
-_LIVE_ONLY = re.compile(r"gemini.*(-live|native-audio)")
-
-
-@contextmanager
-def reported_at(place: Place) -> Iterator[None]:
-    try:
-        yield
-    except SetupError as error:
-        problem, _, fix = str(error).partition(". ")
-        place.error(f"{problem}." if fix else problem, fix)
+LIVE_ONLY = re.compile(r"gemini.*(-live|native-audio)")
 
 
 def check_harness_models(cases: list[PlannedCase], providers: Providers, *, scored: bool, credentials: bool) -> None:
     checked = set()
     for planned in cases:
-        for _, choice, place in planned.models(scored=scored):
+        for role, choice, place in planned.models(scored=scored):
             choice = providers.chosen(choice)
             if (identity := (choice.name, choice.base_url, choice.api_key_env)) not in checked:
                 checked.add(identity)
-                with reported_at(place.diagnostics.about("--model") if providers.override else place):
+                with reported_at(
+                    place.diagnostics.about("--model") if providers.override and role != "speech" else place
+                ):
                     check_choice(choice, credentials=credentials)
     for rules in {planned.rules for planned in cases if scored and credentials}:
         for name, criterion in rules.criteria.items():
@@ -47,11 +39,22 @@ def check_agent_models(inventory: Inventory, all_rules: list[Rules], place: Plac
         with reported_at(place):
             llm = model_of(agent)
             check_llm(llm, credentials=credentials)
-            if _LIVE_ONLY.search(llm.model):
+            if agent is inventory.nodes[0]:  # others may be tools or single steps, which run as text inside a call
+                _check_can_connect(agent, llm, all_rules)
+            if LIVE_ONLY.search(llm.model):
                 for rules in all_rules:
                     if rules.file.sound and not rules.file.config.live_model_config:
                         problem = f"{agent.name} uses {llm.model}, which works only over the Live API."
                         rules.file.place.error(problem, 'Add "live_model_config": {} to the config.')
+
+
+def _check_can_connect(agent: LlmAgent, llm: BaseLlm, all_rules: list[Rules]) -> None:
+    for rules in all_rules if type(llm).connect is BaseLlm.connect else ():
+        if rules.file.config.live_model_config:
+            rules.file.place.at("live_model_config").error(
+                f"{agent.name} uses {llm.model}, which can't hold a Live connection.",
+                'Remove this, and set "speech_to_text" in voice_config to test it by ear.',
+            )
 
 
 def model_of(agent: LlmAgent) -> BaseLlm:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from simeval.core.case import Case
@@ -11,17 +11,22 @@ from simeval.core.config.base import ModelChoice
 from simeval.core.config.checks import CheckRule
 from simeval.core.config.tools import Environment
 from simeval.core.config.user import placeholders
+from simeval.core.config.voice import VoiceSettings
 from simeval.core.diagnostics import Diagnostics, Place
 from simeval.core.files.configs import CONFIG_NAMES, ConfigFile, default_config, load_config
 from simeval.core.files.documents import Document, read_document
 from simeval.core.files.evalsets import EvalSet, is_evalset
 from simeval.core.runs import CaseKey
+from simeval.core.transcript import TEXT_TWIN
 from simeval.criteria.base import Criterion
 from simeval.criteria.checks import Check, FinalState
 from simeval.criteria.efficiency import EFFICIENCY
 from simeval.criteria.registry import build_criterion
+from simeval.criteria.voice import VOICE
 from simeval.engine.case_rubrics import assign_rubrics
+from simeval.engine.voice_checks import check_voice
 from simeval.models.matching import models_of
+from simeval.simulators.user import User
 
 
 @dataclass(eq=False)
@@ -46,6 +51,8 @@ class PlannedCase:
     trials: int
     drawn_as: str | None = None
     """The case whose random draws it shares, if it is a variant of one."""
+    person: User | None = None
+    """Someone who takes the user's part, in a chat."""
 
     @property
     def key(self) -> CaseKey:
@@ -60,6 +67,10 @@ class PlannedCase:
                 self.config.user_simulator_config.choice,
                 config.at("user_simulator_config", "model"),
             )
+        if self.config.speaks:
+            yield "speech", self.config.speaker, config.at("user_simulator_config", "audio_model")
+        if (self.config.speaks or self.config.live_model_config) and (ears := self.config.voice_config.transcriber):
+            yield "speech", ears, config.at("voice_config", "speech_to_text")
         for tool in self.environment.tool_simulation_configs:
             choices = [choice for injection in tool.injection_configs for choice in models_of(injection.args_matcher)]
             for choice in [*choices, self.environment.choice] if tool.mocked else choices:
@@ -105,6 +116,26 @@ class Planner:
         rules.has_cases |= bool(evalset.cases)
         return [self._plan_case(evalset.id, case, place, rules, config_expected) for case, place in evalset.cases]
 
+    def with_text_twins(self, cases: list[PlannedCase]) -> list[PlannedCase]:
+        """Each spoken case, followed by a copy in which the user types and all else is the same."""
+        if cases and not any(each.config.speaks for each in cases):
+            fix = 'Add "type": "llm_audio" to user_simulator_config.'
+            self._diagnostics.about("--twins").error("No case is spoken, so there is nothing to compare.", fix)
+        taken = {each.key for each in cases}
+        twinned = []
+        for each in cases:
+            twinned.append(each)
+            if each.config.speaks:
+                voice = VoiceSettings().overridden_by(each.case.voice_config).model_copy(update={"typed": True})
+                case = each.case.model_copy(update={"eval_id": each.case.eval_id + TEXT_TWIN, "voice_config": voice})
+                twin = self._plan_case(each.eval_set_id, case, each.place, each.rules, config_expected=True)
+                twinned.append(replace(twin, drawn_as=each.case.eval_id))
+                if twin.key in taken:
+                    each.place.error(
+                        f'Its twin would be "{case.eval_id}", which another case is called.', "Rename one."
+                    )
+        return twinned
+
     def finish(self) -> None:
         """Report what can be seen only once all cases are in."""
         for rules in self._rules.values():
@@ -146,7 +177,7 @@ class Planner:
     def _plan_case(
         self, eval_set_id: str, case: Case, place: Place, rules: Rules, config_expected: bool
     ) -> PlannedCase:
-        config = rules.file.config
+        config = rules.file.config.with_voice(case.voice_config)
         conclusive = self._scored and rules.file.sound and (config_expected or rules.file.path is not None)
         assign_rubrics(case, place, rules.criteria, conclusive=conclusive)
         criteria = _with_checks(rules.criteria, case.checks, config, place)
@@ -157,6 +188,11 @@ class Planner:
         if not applying - {"per_turn_user_simulator_quality_v1"} and self._scored and rules.file.sound:
             _report_nothing_applies(case, place, rules, conclusive)
         criteria |= {name: measure for name, measure in self._informational.items() if name not in criteria}
+        if config.speaks:
+            measures = {name: kind().under(config) for name, kind in VOICE.items() if name not in criteria}
+            criteria |= {name: measure for name, measure in measures.items() if measure.applies_to(case)}
+        if rules.file.sound and (config_expected or rules.file.path):
+            check_voice(case, place, config, rules.file.place)
 
         template = config.user_simulator_config.custom_instructions
         if (

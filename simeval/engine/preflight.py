@@ -1,7 +1,7 @@
 """All that can be known before the first model call. `run` and `validate-config` make the same checks here."""
 
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,15 +9,17 @@ from typing import Any
 from google.adk.features import FeatureName, override_feature_enabled
 
 from simeval.core.diagnostics import Diagnostic, Diagnostics, Place, suggest
-from simeval.core.files.documents import read_document
+from simeval.core.files.documents import Document, read_document
 from simeval.core.files.evalsets import EVALSET_SUFFIX, EvalSet, is_evalset, load_evalset
 from simeval.core.runs import CaseKey
 from simeval.core.secrets import learn_secrets
+from simeval.engine.adk_hooks import override_feature
 from simeval.engine.agent import LoadedAgent, agent_folder, load_agent
 from simeval.engine.inventory import Inventory, take_inventory
-from simeval.engine.model_checks import check_agent_models, check_functions, check_harness_models, reported_at
+from simeval.engine.model_checks import check_agent_models, check_functions, check_harness_models
 from simeval.engine.options import RunOptions
 from simeval.engine.plan import PlannedCase, Planner, Rules
+from simeval.engine.reporting import reported_at
 from simeval.engine.sources import Source, evalsets_under, find_sources
 from simeval.engine.tool_checks import check_tools
 from simeval.models.providers import Providers
@@ -40,17 +42,25 @@ class Plan:
 
 
 @asynccontextmanager
-async def prepare(options: RunOptions, *, credentials: bool = True) -> AsyncIterator[Plan]:
-    """A run that is ready to play, or `InvalidInput` with every problem. The agent's toolsets close on the way out."""
-    diagnostics = Diagnostics()
-    _apply_features(options, diagnostics)
-    recording = _open_recording(options, diagnostics)
+async def prepare(
+    options: RunOptions, *, credentials: bool = True, evalset: Document | None = None
+) -> AsyncIterator[Plan]:
+    """A run that is ready to play, or `InvalidInput` with every problem. The agent's toolsets close on the way out.
+
+    An `evalset` that is held in memory is planned instead of those that the options name.
+    """
+    diagnostics, features = Diagnostics(), AsyncExitStack()
+    for feature, on in _features(options, diagnostics):  # a test's features must not outlive its run
+        features.enter_context(override_feature(feature, on))
+    recording = open_recording(options, diagnostics)
     replaying = bool(options.replay)
     providers = Providers(options.model or (recording.model_flag if recording and replaying else None))
     # The agent comes first: it may register argument matchers that the config names, and its `.env` holds the keys.
-    async with _inspected(options.agent, diagnostics) as (agent, inventory, agent_place):
+    async with features, inspected(options.agent, diagnostics) as (agent, inventory, agent_place):
         planner = Planner(diagnostics, scored=options.score, num_runs=options.num_runs)
-        cases = _plan_run(options, planner, diagnostics)
+        cases = _plan_run(options, planner, diagnostics, evalset)
+        if options.twins:
+            cases = planner.with_text_twins(cases)
         _check(planner, cases, inventory, agent_place, credentials=credentials and not replaying)
         if not replaying:
             check_harness_models(cases, providers, scored=options.score, credentials=credentials)
@@ -63,7 +73,7 @@ async def prepare(options: RunOptions, *, credentials: bool = True) -> AsyncIter
 async def check_files(paths: Sequence[Path], agent: Path | None = None) -> list[Diagnostic]:
     """Configs and evalsets in any order. Needs no credentials."""
     diagnostics = Diagnostics()
-    async with _inspected(agent, diagnostics) as (_, inventory, agent_place):
+    async with inspected(agent, diagnostics) as (_, inventory, agent_place):
         planner = Planner(diagnostics)
         evalsets, configs = [], []
         files = [found for given in paths for found in (given.is_dir() and evalsets_under(given)) or [given]]
@@ -85,7 +95,7 @@ async def check_files(paths: Sequence[Path], agent: Path | None = None) -> list[
 
 
 @asynccontextmanager
-async def _inspected(
+async def inspected(
     given: Any, diagnostics: Diagnostics
 ) -> AsyncIterator[tuple[LoadedAgent | None, Inventory | None, Place]]:
     agent = inventory = None
@@ -114,11 +124,13 @@ def _check(
         check_functions(planner.all_rules)
 
 
-def _plan_run(options: RunOptions, planner: Planner, diagnostics: Diagnostics) -> list[PlannedCase]:
+def _plan_run(
+    options: RunOptions, planner: Planner, diagnostics: Diagnostics, held: Document | None
+) -> list[PlannedCase]:
     given = planner.rules_at(options.config) if options.config else None
     cases: dict[CaseKey, PlannedCase] = {}
-    for source in find_sources(options, diagnostics):
-        if not (document := read_document(source.path, diagnostics)):
+    for source in [Source(held.path, [""])] if held else find_sources(options, diagnostics):
+        if not (document := held or read_document(source.path, diagnostics)):
             continue
         if isinstance(document.data, dict) and "criteria" in document.data and not is_evalset(document.data):
             document.place.error("This is a config, not an evalset.", "Give it with --config_file_path.")
@@ -139,7 +151,7 @@ def _selected(evalset: EvalSet, source: Source) -> EvalSet:
     return evalset
 
 
-def _open_recording(options: RunOptions, diagnostics: Diagnostics) -> Recording | None:
+def open_recording(options: RunOptions, diagnostics: Diagnostics) -> Recording | None:
     if options.record and options.replay:
         diagnostics.about("--record").error(
             "A run can't both record and replay.", "--record alone reuses what is there."
@@ -150,7 +162,13 @@ def _open_recording(options: RunOptions, diagnostics: Diagnostics) -> Recording 
     return None
 
 
-def _apply_features(options: RunOptions, diagnostics: Diagnostics) -> None:
+def apply_features(options: RunOptions, diagnostics: Diagnostics) -> None:
+    """For as long as this process lives."""
+    for feature, on in _features(options, diagnostics):
+        override_feature_enabled(feature, on)
+
+
+def _features(options: RunOptions, diagnostics: Diagnostics) -> Iterator[tuple[FeatureName, bool]]:
     known = {feature.value: feature for feature in FeatureName}
     for flag, lists, on in (
         ("--enable_features", options.enable_features, True),
@@ -158,6 +176,6 @@ def _apply_features(options: RunOptions, diagnostics: Diagnostics) -> None:
     ):
         for name in filter(None, (name.strip() for names in lists for name in names.split(","))):
             if name in known:
-                override_feature_enabled(known[name], on)
+                yield known[name], on
             else:
                 diagnostics.about(flag).error(f'ADK has no feature "{name}".', suggest(name, known))

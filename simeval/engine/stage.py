@@ -2,11 +2,14 @@
 
 import asyncio
 import copy
+import hashlib
 import mimetypes
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from google.adk.agents.callback_context import CallbackContext
 from google.adk.agents.invocation_context import InvocationContext
@@ -14,6 +17,7 @@ from google.adk.artifacts.in_memory_artifact_service import InMemoryArtifactServ
 from google.adk.events import Event
 from google.adk.memory.in_memory_memory_service import InMemoryMemoryService
 from google.adk.models.base_llm import BaseLlm
+from google.adk.models.base_llm_connection import BaseLlmConnection
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.adk.runners import Runner
@@ -40,6 +44,9 @@ from simeval.simulators.tools.expected import ExpectedAnswers
 from simeval.simulators.tools.mock import Mock
 from simeval.simulators.tools.relations import Relations
 from simeval.simulators.tools.simulator import ToolSimulator, UnansweredTool
+
+if TYPE_CHECKING:
+    from simeval.models.live import Line
 
 
 class Stage:
@@ -74,6 +81,10 @@ class Stage:
         mock = Mock(planned.environment, relations, models, self._initial_state)
         expected = ExpectedAnswers(planned.case, lambda: len(self.transcript.turns))
         self.backend = Backend(ToolSimulator(planned.environment, self.draw_key, models, mock, expected))
+        self.line: Line | None = None
+        self.tool_errors: dict[CallKey, Exception] = {}
+        """A Live run turns these into answers, and goes on."""
+        self._stand_ins: dict[bytes, dict[str, Any]] = {}
         self._made_by_models: set[CallKey] = set()
         self._instructions: dict[int, tuple[str, str, str | None]] = {}
         self._refusals = {"MODEL_RETURNED_NO_CONTENT"}
@@ -154,6 +165,9 @@ class Stage:
             self.abort("unanswered_tool", str(error))
         except Undecided as error:
             self.abort("harness_error", str(error))
+        except Exception as error:
+            self.tool_errors[key] = error
+            raise
         finally:
             enclosing_call.reset(token)
         if by_code:
@@ -179,16 +193,7 @@ class Stage:
                 name, final.replace(built, own) if built and own is not None else final, request.tools_dict
             )
 
-        def describe() -> dict[str, Any]:
-            contents = [content.model_dump(mode="json", exclude_none=True) for content in request.contents]
-            schema = request.config.response_schema
-            config = describe_config(request.config, "system_instruction")
-            if schema:
-                config["response_schema"] = (
-                    schema.model_json_schema() if hasattr(schema, "model_json_schema") else plain(schema)
-                )
-            return {"instructions": final.splitlines(), "contents": contents, "config": config}
-
+        describe = partial(self._describe, request)
         model = request.model or llm.model
         call = Call("agent", model, send, lambda replies: replies, lambda: len(str(describe())) // CHARACTERS_PER_TOKEN)
         self.waiting_for_model = model, self.clock.now()
@@ -202,5 +207,36 @@ class Stage:
         effort = self.recorder.effort
         effort.model_calls += 1
         if tokens := tokens_of(responses):
-            effort.tokens = (effort.tokens or 0) + sum(tokens)
+            effort.spend(*tokens)
         return responses
+
+    @asynccontextmanager
+    async def connect_model(
+        self, llm: BaseLlm, request: LlmRequest, context: CallbackContext, connect: adk_hooks.Connect
+    ) -> AsyncIterator[BaseLlmConnection]:
+        if self.line:
+            agent = adk_hooks.agent_of(context)
+            own = await own_instructions(agent, context)
+            instructions = str(request.config.system_instruction or "") if own is None else own
+            self.recorder.describe_agent(agent.name, instructions, request.tools_dict)
+            connect = partial(self.line.connect, request.model or llm.model, connect, self._describe(request))
+        async with connect() as connection:
+            yield connection
+
+    def stand_in_for(self, sound: bytes, cue: dict[str, Any]) -> None:
+        """Have recordings know the caller's sound by what made it, since its samples can differ between machines."""
+        self._stand_ins[hashlib.sha256(sound).digest()] = cue
+
+    def _describe(self, request: LlmRequest) -> dict[str, Any]:
+        contents = [content.model_dump(mode="json", exclude_none=True) for content in request.contents]
+        for content, described in zip(request.contents, contents, strict=True) if self._stand_ins else ():
+            for index, part in enumerate(content.parts or []):
+                data = part.inline_data and part.inline_data.data
+                if data and (cue := self._stand_ins.get(hashlib.sha256(data).digest())):
+                    described["parts"][index] = {"speech": cue}
+        config = describe_config(request.config, "system_instruction")
+        if schema := request.config.response_schema:
+            is_model = hasattr(schema, "model_json_schema")
+            config["response_schema"] = schema.model_json_schema() if is_model else plain(schema)  # type: ignore[union-attr]
+        instructions = str(request.config.system_instruction or "").splitlines()
+        return {"instructions": instructions, "contents": contents, "config": config}

@@ -28,7 +28,10 @@ class TextChannel:
 
     async def exchange(self, message: Content) -> None:
         self._recorder.begin_turn(text_of(message))
-        reply: Content | None = self._as_answer(message)
+        await self._deliver(message, text_of(message))
+
+    async def _deliver(self, message: Content, text: str) -> None:
+        reply: Content | None = self._as_answer(message, text)
         while reply:
             events = self._runner.run_async(
                 user_id=self._stage.user_id,
@@ -77,10 +80,9 @@ class TextChannel:
             self._recorder.add_answer((completion.id, completion.name), completion.response)
         return Content(role="user", parts=[Part(function_response=answer) for answer in answers]) if answers else None
 
-    def _as_answer(self, message: Content) -> Content:
+    def _as_answer(self, message: Content, text: str) -> Content:
         """If the agent is waiting on a request and this message answers it, in the form that ADK needs."""
         requests = self._recorder.open_requests
-        text = text_of(message)
         for part in message.parts or []:
             given = part.function_response  # saved from an earlier session, whose call had another id
             if given and (request := next((each for each in requests if each.call.name == given.name), None)):

@@ -1,7 +1,7 @@
 """From a model's name to a client, made once a run, and whether that can work before any call is made."""
 
 import os
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Callable, Iterable
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import Protocol
@@ -13,13 +13,17 @@ from google.adk.models.llm_response import LlmResponse
 from google.adk.models.registry import LLMRegistry
 
 from simeval.core.config.base import ModelChoice
-from simeval.core.errors import SetupError
-from simeval.models import local
+from simeval.core.config.voice import CLOUD_TTS, PIPER, SpeechChoice
+from simeval.core.errors import SetupError, require_extra
+from simeval.models import local, speech_clients
 from simeval.models.openai_compatible import OpenAICompatible, connect
 
 
 class Client(Protocol):
     def generate_content_async(self, llm_request: LlmRequest) -> AsyncGenerator[LlmResponse, None]: ...
+
+
+_SPEECH_CLIENTS: dict[str, Callable[[], Client]] = {PIPER: speech_clients.Piper, CLOUD_TTS: speech_clients.CloudTts}
 
 
 class Providers:
@@ -31,6 +35,8 @@ class Providers:
 
     def chosen(self, choice: ModelChoice) -> ModelChoice:
         """The choice once `--model` has had its say."""
+        if isinstance(choice, SpeechChoice):
+            return choice
         name = self.override or choice.name
         if local.is_local(name):
             return ModelChoice(local.display_name(name) if name == "local" else name, choice.generation)
@@ -38,9 +44,11 @@ class Providers:
 
     def start(self, choices: Iterable[ModelChoice]) -> None:
         """Fetch and serve the local models among these."""
-        for name in {self.chosen(choice).name for choice in choices} - self._local_urls.keys():
-            if local.is_local(name):
-                self._local_urls[name] = self._resources.enter_context(local.serve(name))
+        for choice in map(self.chosen, choices):
+            if isinstance(choice, SpeechChoice):
+                speech_clients.load_local(choice)
+            elif local.is_local(choice.name) and choice.name not in self._local_urls:
+                self._local_urls[choice.name] = self._resources.enter_context(local.serve(choice.name))
 
     def client(self, choice: ModelChoice) -> Client:
         key = (choice.name, choice.base_url, choice.api_key_env)
@@ -49,6 +57,8 @@ class Providers:
                 http = connect(url, choice.api_key_env)
                 self._resources.push_async_callback(http.aclose)
                 self._clients[key] = OpenAICompatible(choice.name, http)
+            elif choice.name in _SPEECH_CLIENTS:
+                self._clients[key] = _SPEECH_CLIENTS[choice.name]()
             else:
                 self._clients[key] = LLMRegistry.new_llm(choice.name)
         return self._clients[key]
@@ -58,12 +68,25 @@ class Providers:
 
 
 def check_choice(choice: ModelChoice, *, credentials: bool) -> None:
-    if local.is_local(choice.name):
+    if isinstance(choice, SpeechChoice):
+        _check_speech(choice, credentials=credentials)
+    elif local.is_local(choice.name):
         local.check(choice.name)
     elif not choice.base_url:
         check_llm(resolve(choice.name), credentials=credentials)
     elif credentials and choice.api_key_env and not os.environ.get(choice.api_key_env):
         raise SetupError("The variable that api_key_env names is not set. Set it to the server's key.")
+
+
+def _check_speech(choice: SpeechChoice, *, credentials: bool) -> None:
+    if choice.listens:
+        require_extra("voice", "faster_whisper", "Local transcription")
+    elif choice.name == PIPER:
+        require_extra("voice", "piper", "Local speech")
+    elif choice.name == CLOUD_TTS:
+        speech_clients.check_cloud_tts(credentials=credentials)
+    else:
+        check_llm(resolve(choice.name), credentials=credentials)
 
 
 def resolve(name: str) -> BaseLlm:

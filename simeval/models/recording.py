@@ -4,6 +4,7 @@ import difflib
 import hashlib
 import json
 import re
+from collections import defaultdict
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ class Recording:
         self.model_flag: str | None = None
         """The `--model` that it was made with, which a replay takes over."""
         self._exchanges: dict[tuple[str, str, str], Exchange] = {}
+        self._by_trial: dict[str, list[Exchange]] = defaultdict(list)
         if replay or (path.exists() and path.stat().st_size):
             self.load(path)
 
@@ -43,7 +45,14 @@ class Recording:
         key = (trial, role, hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest())
         if key not in self._exchanges:
             self._exchanges[key] = Exchange(trial, role, json.loads(text))
+            self._by_trial[trial].append(self._exchanges[key])
         return self._exchanges[key]
+
+    def exchanges_of(self, trial: str) -> list[Exchange]:
+        return [each for each in self._by_trial.get(trial, []) if each.replies]
+
+    def add(self, exchange: Exchange) -> None:
+        self.exchange(exchange.trial, exchange.role, exchange.request).replies.update(exchange.replies)
 
     def miss(self, wanted: Exchange) -> Undecided:
         """Say how a request differs from the nearest one that was recorded."""
@@ -70,7 +79,7 @@ class Recording:
                 raise SetupError(f"The recording {path} was made by a newer simeval. Upgrade to use it.")
             self.model_flag = data["model_flag"]
             for each in data["exchanges"]:
-                self.exchange(each["trial"], each["role"], each["request"]).replies.update(each["replies"])
+                self.add(Exchange(each["trial"], each["role"], each["request"], each["replies"]))
         except OSError as error:
             raise SetupError(f"Can't read the recording {path}: {error.strerror}. Make it with --record.") from error
         except (ValueError, LookupError, TypeError, RecursionError) as error:

@@ -22,6 +22,7 @@ from simeval.models import local
 from simeval.models.door import Answer, Call, ModelDoor, Role
 from simeval.models.failures import UnusableReply
 from simeval.models.openai_compatible import OpenAICompatible
+from simeval.models.recording import Exchange
 
 ANY_OBJECT = {"type": "object"}
 CHARACTERS_PER_TOKEN = 4
@@ -90,9 +91,7 @@ class TrialModels:
         if not recording or not self.door.limits(call.model).record:
             return (await self.door.call(call, usage, self.clock))[1]
 
-        exchange = recording.exchange(self.trial, call.role, {"model": call.model} | describe())
-        self._times_asked[id(exchange), sample] += 1
-        slot = f"sample {sample + 1}, time {self._times_asked[id(exchange), sample]}"
+        exchange, slot = self.place_in_recording(call.role, call.model, describe(), sample)
         if reply := exchange.replies.get(slot):
             usage.replayed += 1
             await self._take_turn(call.role, reply["order"])
@@ -108,6 +107,15 @@ class TrialModels:
         exchange.replies[slot] = {"order": self._answered, "responses": stored}
         self._answered += call.role != "judge"
         return answer
+
+    def place_in_recording(
+        self, role: Role, model: str, request: dict[str, Any], sample: int = 0
+    ) -> tuple[Exchange, str]:
+        """Where the reply belongs, given how often this trial has made the same request."""
+        assert self.door.recording
+        exchange = self.door.recording.exchange(self.trial, role, {"model": model} | request)
+        self._times_asked[id(exchange), sample] += 1
+        return exchange, f"sample {sample + 1}, time {self._times_asked[id(exchange), sample]}"
 
     async def _take_turn(self, role: Role, order: int) -> None:
         """Agents that work in parallel get their replies in the recorded order, or all later requests would differ."""

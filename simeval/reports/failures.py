@@ -49,8 +49,9 @@ def explain(run: Run, case: CaseResult) -> Iterator[Text]:
 
 
 def rerun_command(run: Run, case: CaseResult) -> str:
-    file = next(entry.file for entry in run.header.cases if entry.key == (case.eval_set_id, case.eval_id))
-    return printable(shlex.join(["simeval", "run", run.header.agent, f"{file}:{case.eval_id}", *run.header.flags]))
+    header, entry = run.header, run.entries[case.eval_set_id, case.eval_id]
+    selection = f"{entry.file}:{entry.variant_of or entry.eval_id}"
+    return printable(shlex.join(["simeval", header.command, header.agent, selection, *header.flags]))
 
 
 def heading(status: str, *parts: str) -> Text:
@@ -144,12 +145,13 @@ def _around(finding: Finding, transcript: Transcript) -> list[Step]:
 
 def _step(step: Step) -> tuple[str, str]:
     match step:
-        case UserSaid(speech=speech) if speech and speech.heard not in (None, step.text):
-            return "user", f'{step.text}  (heard as "{speech.heard}")'
+        case UserSaid(silent_for=float(seconds)):
+            return "user", f"(silent for {seconds:g} s)"
         case UserSaid():
-            return "user", step.text
+            over_it = "(barges in) " if step.speech and step.speech.barge_in else ""
+            return "user", over_it + step.text + ("" if step.heard_as is None else f'  (heard as "{step.heard_as}")')
         case AgentSaid():
-            return "agent", step.text
+            return "agent", step.text + ("  (interrupted)" if step.speech and step.speech.interrupted else "")
         case ToolCalled():
             return "tool", step.signature
         case ToolAnswered():

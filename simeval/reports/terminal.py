@@ -20,6 +20,7 @@ from simeval.reports.failures import (
 )
 from simeval.reports.statistics import suite_pass_rate
 from simeval.reports.text import STATUS_STYLES, counted, figure, printable
+from simeval.reports.twins import twin_lines
 
 _MOST_FAILURES = 20
 _NOTICEABLE_STALL_SECONDS = 0.25
@@ -67,7 +68,7 @@ def print_results(console: Console, run: Run, *, detailed: bool = False) -> None
         console.print(
             f"\n{len(troubled) - _MOST_FAILURES} more are not shown. `simeval show {run.id} --detailed` has them all."
         )
-    print_lines(console, summary_lines(run))
+    print_lines(console, [*twin_lines(run), *summary_lines(run)])
 
 
 def case_details(run: Run, case: CaseResult) -> Iterator[Text]:
@@ -90,7 +91,7 @@ def case_details(run: Run, case: CaseResult) -> Iterator[Text]:
 
 
 def summary_lines(run: Run) -> Iterator[Text]:
-    yield from table(["criterion", "passed", "failed", "error", "mean"], _criterion_rows(run.cases))
+    yield from table(["criterion", "passed", "failed", "error", "mean"], criterion_rows(run.cases))
     usage = run.usage
     priced, replayed = any(u.cost is not None for u in usage.values()), any(u.replayed for u in usage.values())
     columns = {
@@ -111,7 +112,7 @@ def summary_lines(run: Run) -> Iterator[Text]:
     ]
     yield from table(["role", *(name.replace("_", " ") for name in shown), *(["cost"] if priced else [])], rows)
     yield Text()
-    yield from (Text(printable(note)) for note in _notes(run))
+    yield from (Text(printable(note)) for note in run_notes(run))
     counts: Counter[str] = Counter(case.status for case in run.cases)
     words = {"passed": "passed", "failed": "failed", "error": "undecided", "unscored": "unscored"}
     tally = Text(", ").join(
@@ -149,7 +150,7 @@ def table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[Tex
     yield from (Text("  ").join(row) for row in cells[1:])
 
 
-def _criterion_rows(cases: list[CaseResult]) -> list[list[str]]:
+def criterion_rows(cases: list[CaseResult]) -> list[list[str]]:
     by_name: dict[str, list[Verdict]] = defaultdict(list)
     for case in cases:
         for verdict in case.verdicts:
@@ -165,7 +166,7 @@ def _criterion_rows(cases: list[CaseResult]) -> list[list[str]]:
     return sorted(rows, key=lambda row: not any(row[1:4]))
 
 
-def _notes(run: Run) -> Iterator[str]:
+def run_notes(run: Run) -> Iterator[str]:
     if flaky := [case.eval_id for case in run.cases if case.flaky]:
         yield f"Flaky, with trials that passed and trials that failed: {', '.join(flaky)}"
     if len(run.trials) > len(run.cases) and (rate := suite_pass_rate(run.cases)):

@@ -2,9 +2,11 @@
 
 from typing import Literal
 
+from google.genai.types import SpeechConfig
 from pydantic import field_validator
 
 from simeval.core.config.base import DEFAULT_MODEL, EndpointSettings, Generation, ModelChoice
+from simeval.core.config.voice import CLOUD_TTS, PIPER, SpeechChoice
 from simeval.core.diagnostics import Mistake
 
 AUDIO_KEYS = ("audio_model", "audio_model_configuration", "include_text_with_audio")
@@ -20,7 +22,7 @@ class UserSettings(EndpointSettings):
     custom_instructions: str | None = None
     include_function_calls: bool = False
 
-    audio_model: str = "cloud_tts"
+    audio_model: str = CLOUD_TTS
     audio_model_configuration: Generation = None
     include_text_with_audio: bool = True
 
@@ -31,6 +33,19 @@ class UserSettings(EndpointSettings):
     @property
     def choice(self) -> ModelChoice:
         return ModelChoice(self.model, self.model_configuration, self.base_url, self.api_key_env)
+
+    def speaker(self, voices: list[str]) -> SpeechChoice:
+        """`voices` take the place of the one in `audio_model_configuration`."""
+        generation = self.audio_model_configuration
+        speech = generation.speech_config if generation else None
+        voice, language = speech, None
+        if isinstance(speech, SpeechConfig):
+            prebuilt = speech.voice_config.prebuilt_voice_config if speech.voice_config else None
+            voice, language = prebuilt.voice_name if prebuilt else None, speech.language_code
+        name = PIPER if self.audio_model == "local" else self.audio_model
+        return SpeechChoice(
+            name, generation, voices=tuple(voices or ([str(voice)] if voice else [])), language=language
+        )
 
     @field_validator("max_allowed_invocations")
     @classmethod
