@@ -7,8 +7,9 @@ if TYPE_CHECKING:
     from simeval.api import evaluate, evaluate_async
     from simeval.core.errors import SetupError
     from simeval.engine.library import create_callback, create_plugin
+    from simeval.reports.evaluation import Evaluation
 
-__all__ = ["SetupError", "create_callback", "create_plugin", "evaluate", "evaluate_async"]
+__all__ = ["Evaluation", "SetupError", "create_callback", "create_plugin", "evaluate", "evaluate_async"]
 
 _HOMES = {"SetupError": "core.errors", "create_callback": "engine.library", "create_plugin": "engine.library"}
 

@@ -59,11 +59,11 @@ def combine(eval_set_id: str, eval_id: str, trials: list[Trial], planned: int, r
 
     # A trial that the agent broke has no scores to lower a mean, so it must not vanish from one.
     broken = sum(trial.status == "failed" and not trial.verdicts for trial in trials)
-    errors = statuses.count("error")
+    errors = sum(trial.status == "error" or any(v.status == "error" for v in trial.verdicts) for trial in trials)
     by_scores = not names or any(isinstance(rules.rule_for(v.name), str) for v in verdicts[: len(names)] if _gates(v))
     if broken and by_scores and (broken + errors > rules.max_crashed_runs or not names):
         return result("failed", verdicts)
-    if errors > rules.max_crashed_runs or errors == planned:
+    if errors > rules.max_crashed_runs or statuses.count("error") == planned:
         outcomes.append("error")
     return result(overall(outcomes), verdicts)
 
@@ -73,8 +73,7 @@ def _gates(verdict: Verdict) -> bool:
 
 
 def _across_trials(name: str, trials: list[Trial], rules: Repeats) -> Verdict:
-    own = [next((verdict for verdict in trial.verdicts if verdict.name == name), None) for trial in trials]
-    found = [verdict for verdict in own if verdict]
+    found = [verdict for trial in trials for verdict in trial.verdicts if verdict.name == name]
     first = next(filter(_gates, found), found[0])
     rule = rules.rule_for(name)
     combined = first.model_copy(update={"findings": []})
@@ -82,7 +81,9 @@ def _across_trials(name: str, trials: list[Trial], rules: Repeats) -> Verdict:
         return combined
 
     runs = [
-        RunResult(adk_status(v.status), v.score, [*turn_scores(v).values()] if v.score is not None else [])
+        RunResult(adk_status(v.status), v.score, [*turn_scores(v).values()])
+        if v.score is not None and v.status != "error"
+        else RunResult(adk_status(v.status))
         for v in found
     ]
     if isinstance(rule, CountRule) and _gates(first):
@@ -90,12 +91,15 @@ def _across_trials(name: str, trials: list[Trial], rules: Repeats) -> Verdict:
         return _counted(name, rule, runs + broken, rules)
 
     method = rule if isinstance(rule, str) else "mean_over_invocations"
-    score, note = _apply(_score_method(method, first.lower_is_better, rules), runs)
-    status = _status(score, first.threshold, first.lower_is_better)
+    # A custom metric's score that is exactly at its threshold doesn't show which way is better.
+    lower = all(v.lower_is_better for v in [v for v in found if v.score not in (None, v.threshold)] or [first])
+    score, note = _apply(_score_method(method, lower, rules), runs)
+    status = _status(score, first.threshold, lower)
     # One turn that couldn't be decided makes the case undecided, unless crashed trials are allowed for.
     if status != "failed" and sum(verdict.status == "error" for verdict in found) > rules.max_crashed_runs:
         score, status = None, "error"
-    return combined.model_copy(update={"score": score, "status": status, "note": note or first.note})
+    note = note or next((verdict.note for verdict in found if (verdict.status == "error") == (status == "error")), "")
+    return combined.model_copy(update={"score": score, "status": status, "note": note, "lower_is_better": lower})
 
 
 def _score_method(name: str, lower_is_better: bool, rules: Repeats) -> Callable[[list[RunResult]], Any]:

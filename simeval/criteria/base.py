@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
+
+from pydantic import Field, field_validator
 
 from simeval.core.case import Case
 from simeval.core.config import Config
 from simeval.core.config.base import Fraction, ModelChoice, Settings
 from simeval.core.config.models import JudgeOptions
-from simeval.core.diagnostics import Place
+from simeval.core.diagnostics import Mistake, Place
 from simeval.core.transcript import Transcript
 from simeval.core.verdict import Finding, Verdict, VerdictStatus, meets
 from simeval.criteria.judge import Judge
@@ -33,6 +35,13 @@ class Criterion(Settings, ABC):
     needs: ClassVar[str] = ""
     """What a case must have for this to apply, in words for a diagnostic."""
 
+    @field_validator("threshold", mode="before")
+    @classmethod
+    def _is_no_switch(cls, threshold: Any) -> Any:
+        if isinstance(threshold, bool):  # false would be 0, which anything meets
+            raise Mistake("A threshold is a number.", "Write one, or remove the criterion to switch it off.")
+        return threshold
+
     @abstractmethod
     async def examine(self, evidence: Evidence) -> list[Finding]:
         """Everything that was looked at, with a score of None for what could not be decided."""
@@ -51,6 +60,9 @@ class Criterion(Settings, ABC):
     def planned_questions(self, case: Case, transcript: Transcript) -> list[tuple[Question, JudgeOptions]]:
         """What it would ask the judge about such a transcript, for estimates."""
         return []
+
+    def join(self, name: str, config: Config) -> None:
+        """Take from the rest of the config what its own options leave open."""
 
     def check_setup(self, config: Config, place: Place) -> None:
         """Report what would keep it from working under this config."""
@@ -87,7 +99,15 @@ class Criterion(Settings, ABC):
 class Judged(Criterion):
     """A criterion that puts yes-or-no questions to the judge."""
 
-    judge_model_options: JudgeOptions
+    judge_model_options: JudgeOptions = Field(default_factory=JudgeOptions)
+
+    def join(self, name: str, config: Config) -> None:
+        """A criterion that names its own judge takes only the sampling: the rest belongs to another model."""
+        own, shared = self.judge_model_options, config.judge_model_options
+        elsewhere = own.base_url or ("judge_model" in own.model_fields_set and own.judge_model != shared.judge_model)
+        open_keys = shared.model_fields_set - own.model_fields_set
+        taken = open_keys & {"judge_model", "num_samples", "parallelism_limit"} if elsewhere else open_keys
+        self.judge_model_options = own.model_copy(update={key: getattr(shared, key) for key in taken})
 
     @abstractmethod
     def questions(self, case: Case, transcript: Transcript) -> list[Question]: ...

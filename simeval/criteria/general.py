@@ -10,6 +10,7 @@ from pydantic import Field
 from simeval.core.case import Case
 from simeval.core.config import Config
 from simeval.core.config.base import ModelChoice
+from simeval.core.config.models import JudgeOptions
 from simeval.core.diagnostics import Place
 from simeval.core.errors import SetupError, Undecided, require_extra
 from simeval.core.transcript import Transcript
@@ -26,6 +27,9 @@ class General(Judged):
 
     def questions(self, case: Case, transcript: Transcript) -> list[Question]:
         return [Question(name, statement) for name, statement in self.statements.items()]
+
+    def planned_questions(self, case: Case, transcript: Transcript) -> list[tuple[Question, JudgeOptions]]:
+        return super().planned_questions(case, transcript) if self.backend == "judge" else []
 
     def models(self) -> Iterable[ModelChoice]:
         return super().models() if self.backend == "judge" else ()
@@ -54,13 +58,9 @@ class General(Judged):
 
         evaluator = registry.get_evaluator(metric_for(name, {"threshold": self.threshold}))
         verdict = await ask_adk(name, self.threshold, evaluator.evaluate_invocations, evidence)
-        if verdict.score is not None and self.per_turn and len(verdict.findings) < len(evidence.transcript.turns):
+        if isinstance(self, _PerTurn) and len(verdict.findings) < len(evidence.transcript.turns):
             raise Undecided("judge", "Vertex AI left a turn unscored")
         return verdict
-
-    @property
-    def per_turn(self) -> bool:
-        return isinstance(self, _PerTurn)
 
 
 class _PerTurn(General):

@@ -6,7 +6,7 @@ from simeval.core.config import Config
 from simeval.core.diagnostics import Place, suggest
 from simeval.core.files.validation import validate
 from simeval.criteria import general, responses, rubrics, trajectory
-from simeval.criteria.base import Criterion, Judged
+from simeval.criteria.base import Criterion
 from simeval.criteria.custom import Custom
 from simeval.criteria.efficiency import EFFICIENCY
 from simeval.criteria.hallucinations import Hallucinations
@@ -36,16 +36,12 @@ CRITERIA: dict[str, type[Criterion]] = {
 
 def build_criterion(name: str, options: Any, config: Config, place: Place) -> Criterion | None:
     """None after reporting what is wrong with it."""
-    custom = config.custom_metrics.get(name)
-    if not (kind := Custom if custom else CRITERIA.get(name)):
-        place.error("Unknown criterion.", suggest(name, [*CRITERIA, *config.custom_metrics]))
+    if not (kind := Custom if name in config.custom_metrics else CRITERIA.get(name)):
+        known = [*CRITERIA, *config.custom_metrics]
+        place.error("Unknown criterion.", suggest(name, [each for each in known if each.startswith(name)] or known))
         return None
-    if not isinstance(options, dict):
-        options = {"threshold": options}
-    if issubclass(kind, Judged) and not (options.get("judge_model_options") or options.get("judgeModelOptions")):
-        options = {key: value for key, value in options.items() if key != "judgeModelOptions"}
-        options["judge_model_options"] = config.judge_model_options
-    criterion = validate(kind, options, place)
-    if criterion:
-        criterion.check_setup(config, place)
-    return criterion.bound_to(name, custom.code_config.name) if custom and isinstance(criterion, Custom) else criterion
+    if not (criterion := validate(kind, options if isinstance(options, dict) else {"threshold": options}, place)):
+        return None
+    criterion.join(name, config)
+    criterion.check_setup(config, place)
+    return criterion

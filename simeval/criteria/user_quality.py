@@ -8,6 +8,7 @@ from simeval.core.verdict import Finding, Verdict
 from simeval.criteria.base import Evidence, Judged
 from simeval.criteria.judge_prompt import Question
 
+LEFT_ITS_PLAN = "simulated user: it left its plan, so this trial says nothing about the agent"
 _FOLLOWS = (
     "The user's message in step {step} keeps to the plan and persona, fits what came before, and invents no fact."
 )
@@ -30,10 +31,12 @@ class UserSimulatorQuality(Judged):
             violations = [rule for behavior in persona.behaviors for rule in behavior.violation_rubrics]
             context += f"\nThe user's persona: {quoted(describe_persona(persona))}"
             context += f"\nThese break the persona: {quoted(violations)}" if violations else ""
+        # What else the user says in a turn of a call, such as an interruption, comes from the config.
+        opening = {step.turn: step.number for step in reversed(transcript.steps) if isinstance(step, UserSaid)}
         questions = [
-            Question("follows_plan", _FOLLOWS.format(step=step.number), step.turn, "About the user", context)
-            for step in transcript.steps
-            if isinstance(step, UserSaid) and step.turn > 1
+            Question("follows_plan", _FOLLOWS.format(step=step), turn, "About the user", context)
+            for turn, step in sorted(opening.items())
+            if turn > 1
         ]
         if transcript.stop_reason == "user_finished":
             questions.append(Question("stops_in_time", _STOPS, len(transcript.turns), "About the user", context))
@@ -42,7 +45,8 @@ class UserSimulatorQuality(Judged):
     async def examine(self, evidence: Evidence) -> list[Finding]:
         findings = [Finding(score=1, subject="follows_plan", turn=1, reason="The starting prompt is fixed.")]
         findings += await super().examine(evidence)
-        if findings[-1].subject == "stops_in_time" and (stop := findings.pop()).score != 1:
+        stop = findings.pop() if findings[-1].subject == "stops_in_time" else None
+        if stop and stop.score != 1 and findings[-1].score is not None:
             findings[-1] = stop  # as in ADK, a wrong stop takes the place of the last turn
         return findings
 
@@ -51,6 +55,3 @@ class UserSimulatorQuality(Judged):
         if verdict.status == "failed":
             verdict.status, verdict.note = "error", LEFT_ITS_PLAN
         return verdict
-
-
-LEFT_ITS_PLAN = "simulated user: it left its plan, so this trial says nothing about the agent"

@@ -1,10 +1,10 @@
 """`multi_run_config`: how often each case is played, and how its trials combine."""
 
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import NonNegativeInt, PositiveInt, model_validator
+from pydantic import BeforeValidator, Discriminator, NonNegativeInt, PositiveInt, Tag, model_validator
 
-from simeval.core.config.base import CodeReference, Fraction, Settings
+from simeval.core.config.base import CodeReference, Fraction, Settings, without_comments
 from simeval.core.diagnostics import Mistake, suggest
 
 SCORE_METHODS = ("mean_over_invocations", "mean_of_runs", "min_over_runs")
@@ -20,6 +20,13 @@ class CountRule(Settings):
     k: PositiveInt | None = None
 
 
+# Choosing the form first keeps a mistake in one from being reported against both.
+Rule = Annotated[
+    Annotated[CountRule, Tag("counts")] | Annotated[str, Tag("scores")],
+    Discriminator(lambda rule: "counts" if isinstance(rule, dict | CountRule) else "scores"),
+]
+
+
 class CustomMethod(Settings):
     code_config: CodeReference
     uses_scores: bool
@@ -28,10 +35,10 @@ class CustomMethod(Settings):
 class Repeats(Settings):
     num_runs: PositiveInt = 1
     max_crashed_runs: NonNegativeInt = 0
-    cross_run_scoring: CountRule | str = "mean_over_invocations"
-    cross_run_scoring_by_metric: dict[str, CountRule | str] = {}
+    cross_run_scoring: Rule = "mean_over_invocations"
+    cross_run_scoring_by_metric: Annotated[dict[str, Rule], BeforeValidator(without_comments)] = {}
     cross_run_criteria: list[CountRule] = []
-    custom_methods: dict[str, CustomMethod] = {}
+    custom_methods: Annotated[dict[str, CustomMethod], BeforeValidator(without_comments)] = {}
 
     def rule_for(self, criterion: str) -> CountRule | str:
         return self.cross_run_scoring_by_metric.get(criterion, self.cross_run_scoring)

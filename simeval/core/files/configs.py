@@ -42,6 +42,8 @@ def load_config(document: Document) -> ConfigFile:
         if name not in (known := [*config.criteria, *(check.id for check in config.checks)]) and sound:
             rule = place.at("multi_run_config", "cross_run_scoring_by_metric", name)
             rule.error("The config has no such criterion or check.", suggest(name, known))
+    for name in config.custom_metrics.keys() - config.criteria.keys() if sound else ():
+        place.at("custom_metrics", name).warn("This metric is never used.", 'Give it a threshold under "criteria".')
     return ConfigFile(config, place, document.path, data, sound)
 
 
@@ -56,7 +58,7 @@ def _check_user(user: Any, place: Place) -> None:
     if not isinstance(user, dict):
         return
     written = {snake_case(key): value for key, value in user.items()}
-    audio_key = next((key for key in written if key in AUDIO_KEYS), None)
+    audio_key = next((key for key in user if snake_case(key) in AUDIO_KEYS), None)
     if audio_key and written.get("type", "llm_backed") == "llm_backed":
         why = 'the type is "llm_backed"' if "type" in written else "there is no type"
         place.at(audio_key).error(f"This is set but {why}, so the user would not speak.", 'Add "type": "llm_audio".')

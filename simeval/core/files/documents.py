@@ -24,9 +24,9 @@ class Document:
 
 
 def read_text(path: Path) -> str:
-    if path.stat().st_size > MAX_BYTES:
-        raise BadSyntax(1, "The file is over 100 MB.", "Split it into smaller files.")
-    raw = path.read_bytes()
+    with path.open("rb") as file:  # a pipe has no size to ask for
+        if path.stat().st_size > MAX_BYTES or len(raw := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+            raise BadSyntax(1, "The file is over 100 MB.", "Split it into smaller files.")
     try:
         return raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError as error:
@@ -55,10 +55,10 @@ def read_document(path: Path, diagnostics: Diagnostics) -> Document | None:
 
     @cache
     def lines() -> dict[KeyPath, int]:
-        return {_any_spelling(keys): line for keys, line in syntax.locate(text)}
+        return dict(syntax.locate(text))
 
     def line_of(keys: KeyPath) -> int:
-        keys = _any_spelling(keys)
+        keys = as_written(keys, data)
         return next((lines()[keys[:end]] for end in range(len(keys), -1, -1) if keys[:end] in lines()), 1)
 
     return Document(path, data, Place(diagnostics, str(path), line_of))
@@ -89,5 +89,16 @@ def _report_repeats(located: Iterator[Located], file: Place) -> None:
 snake_case = cache(to_snake)
 
 
-def _any_spelling(keys: KeyPath) -> KeyPath:
-    return tuple(snake_case(key) if isinstance(key, str) else key for key in keys)
+def as_written(keys: KeyPath, data: Any) -> KeyPath:
+    """A path in the spelling that `data` has, without the steps that it lacks."""
+    path: list[str | int] = []
+    for step in keys:
+        if isinstance(data, dict):
+            key = step if step in data else next((k for k in data if snake_case(k) == snake_case(str(step))), None)
+            if key is not None:
+                path.append(key)
+                data = data[key]
+        elif isinstance(data, list) and isinstance(step, int) and step < len(data):
+            path.append(step)
+            data = data[step]
+    return tuple(path)

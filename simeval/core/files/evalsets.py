@@ -17,7 +17,8 @@ from simeval.core.files.documents import Document, snake_case
 from simeval.core.files.validation import refuse_near_misses, validate
 
 EVALSET_SUFFIX = re.compile(r"\.(evalset|test)\.(json|ya?ml)$")
-_CONFIG_ONLY_KEYS = Config.model_fields.keys() - Case.model_fields.keys() - {"models", "budget"}
+_COMMON_WORDS = {"models", "budget"}  # as likely to be the author's own notes as misplaced settings
+_CONFIG_ONLY_KEYS = Config.model_fields.keys() - Case.model_fields.keys() - _COMMON_WORDS
 
 
 class EvalSetFile(Settings):
@@ -36,8 +37,12 @@ class EvalSet:
     path: Path
     place: Place
     cases: list[tuple[Case, Place]] = field(default_factory=list)
-    ids: set[str] = field(default_factory=set)
-    """Of the cases with mistakes too."""
+    written_ids: dict[str, None] = field(default_factory=dict)
+    """In file order, and of the cases with mistakes too."""
+
+    @property
+    def ids(self) -> set[str]:
+        return set(self.written_ids)
 
 
 def is_evalset(data: Any) -> bool:
@@ -45,11 +50,13 @@ def is_evalset(data: Any) -> bool:
     return isinstance(data, list) or bool(keys & {"eval_cases", "eval_set_id"})
 
 
+def default_id(path: Path) -> str:
+    return EVALSET_SUFFIX.sub("", path.name) if EVALSET_SUFFIX.search(path.name) else path.stem
+
+
 def load_evalset(document: Document) -> EvalSet:
     """The cases that are sound. The mistakes in the others are reported."""
-    name = document.path.name
-    default_id = EVALSET_SUFFIX.sub("", name) if EVALSET_SUFFIX.search(name) else document.path.stem
-    evalset = EvalSet(default_id, document.path, document.place)
+    evalset = EvalSet(default_id(document.path), document.path, document.place)
     errors_before = document.place.diagnostics.errors_seen
     for raw, place in _raw_cases(document, evalset):
         _add_case(evalset, raw, place)
@@ -62,13 +69,14 @@ def _raw_cases(document: Document, evalset: EvalSet) -> list[legacy.RawCase]:
     if isinstance(document.data, list):
         return legacy.cases_from_list(document, evalset.id) if document.data else []
     refuse_near_misses(EvalSetFile, document.data, document.place)
-    if not (file := validate(EvalSetFile, document.data, document.place)):
-        return []
-    for key in file.model_extra or {}:
-        if snake_case(key) in {*_CONFIG_ONLY_KEYS, "checks", "environment_simulation_config", "rubrics"}:
+    file = validate(EvalSetFile, document.data, document.place)
+    written = document.data if isinstance(document.data, dict) else {}
+    for key in written:
+        if snake_case(key) in {*Config.model_fields.keys() - _COMMON_WORDS, "rubrics"}:
             document.place.at(key).error("This has no effect at the top of an evalset.", "Move it to the config.")
-    evalset.id = file.eval_set_id or evalset.id
-    return [(legacy.from_dataset_row(raw), document.place.at("eval_cases", i)) for i, raw in enumerate(file.eval_cases)]
+    evalset.id = (file and file.eval_set_id) or evalset.id
+    listed = next((v for key, v in written.items() if snake_case(key) == "eval_cases" and isinstance(v, list)), [])
+    return [legacy.from_dataset_row(raw, document.place.at("eval_cases", i)) for i, raw in enumerate(listed)]
 
 
 def _add_case(evalset: EvalSet, raw: Any, place: Place) -> None:
@@ -86,8 +94,8 @@ def _add_case(evalset: EvalSet, raw: Any, place: Place) -> None:
     case = validate(Case, raw, place)
     eval_id = raw[keys["eval_id"]] if "eval_id" in keys else None
     if isinstance(eval_id, str):
-        if eval_id in evalset.ids:
+        if eval_id in evalset.written_ids:
             place.at("eval_id").error(f'Another case is already called "{eval_id}".', "Give each case its own id.")
         elif case:
             evalset.cases.append((case, place))
-        evalset.ids.add(eval_id)
+        evalset.written_ids[eval_id] = None

@@ -9,6 +9,7 @@ from typing import Any
 from simeval.core.files.syntax import MAX_DEPTH, BadSyntax, Located, too_deep
 
 _TOKEN = re.compile(r'(?P<key>"(?:[^"\\]++|\\.)*+")(?=\s*+:)|"(?:[^"\\]++|\\.)*+"|[][{}\n]|[^][{}\s",:]++')
+_ESCAPE = re.compile(r"(?i)\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(?P<half>ud[89a-f]\w\w)|.)")
 
 
 def parse(text: str) -> tuple[Any, bool]:
@@ -29,6 +30,7 @@ def parse(text: str) -> tuple[Any, bool]:
     except RecursionError:
         deque(locate(text), maxlen=0)  # stops at the line where it gets too deep
         raise
+    _refuse_half_characters(text)
     if _is_too_deep(data):
         deque(locate(text), maxlen=0)
     return data, has_repeats
@@ -54,6 +56,16 @@ def locate(text: str) -> Iterator[Located]:
                 path.append(-1 if token == "[" else "")
                 if len(path) > MAX_DEPTH:
                     raise too_deep(line)
+
+
+def _refuse_half_characters(text: str) -> None:
+    """JSON can spell half of an emoji, which no model or file would take."""
+    for match in _ESCAPE.finditer(text):
+        if match["half"]:
+            line = text.count("\n", 0, match.start()) + 1
+            raise BadSyntax(
+                line, f"{match[0]} is only half of a character.", "Remove it, or write the whole character."
+            )
 
 
 def _is_too_deep(data: Any) -> bool:

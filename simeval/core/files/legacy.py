@@ -13,7 +13,7 @@ RawCase = tuple[Any, Place]
 
 
 class _ToolUse(Settings):
-    model_config = ConfigDict(extra="ignore")
+    model_config = ConfigDict(extra="allow")
 
     tool_name: str
     tool_input: dict[str, Any] = {}
@@ -25,7 +25,7 @@ class _Said(Settings):
     text: str
 
 
-class _Turn(Settings):
+class Turn(Settings):
     model_config = ConfigDict(extra="allow")
 
     query: str
@@ -62,12 +62,22 @@ class _Session(Settings):
     events: list[Any] = []
 
 
-class _NamedCase(Settings):
+class NamedCase(Settings):
     model_config = ConfigDict(extra="allow")
 
     name: str
     data: list[Any]
     initial_session: _Session | None = None
+
+
+class DatasetRow(Settings):
+    """As agents-cli writes a case: one prompt, and perhaps a reference."""
+
+    model_config = ConfigDict(extra="allow")
+
+    eval_case_id: str | None = None
+    prompt: Any
+    reference: Any = None
 
 
 def cases_from_list(document: Document, eval_set_id: str) -> list[RawCase]:
@@ -78,26 +88,28 @@ def cases_from_list(document: Document, eval_set_id: str) -> list[RawCase]:
     cases = []
     for index, item in enumerate(document.data):
         place = document.place.at(index)
-        if named := validate(_NamedCase, item, place):
-            refuse_near_misses(_NamedCase, item, place)
+        refuse_near_misses(NamedCase, item, place)
+        if named := validate(NamedCase, item, place):
             session = named.initial_session or _session_beside(document)
             if case := _case(named.name, named.data, place.at("data"), session):
-                cases.append((case, place))
+                cases.append(((named.model_extra or {}) | case, place))
     return cases
 
 
-def from_dataset_row(case: Any) -> Any:
-    """An agents-cli row, which has one prompt and perhaps a reference. Any other case is returned as it is."""
-    if not isinstance(case, dict) or "prompt" not in case:
-        return case
+def from_dataset_row(case: Any, place: Place) -> RawCase:
+    """Any other case is returned as it is."""
+    if not isinstance(case, dict) or case.get("prompt") is None:
+        return case, place
+    if {*map(snake_case, case)} & {"conversation", "conversation_scenario"}:
+        return case, place
+    refuse_near_misses(DatasetRow, case, place)
     row = {snake_case(key): value for key, value in case.items()}
-    if row.keys() & {"conversation", "conversation_scenario"}:
-        return case
     prompt, reference = row.pop("prompt"), row.pop("reference", None)
     if isinstance(reference, dict):
         reference = reference.get("response", reference)
-    row.setdefault("eval_id", row.pop("eval_case_id", None))
-    return row | {"conversation": [{"user_content": _content(prompt), "final_response": _content(reference)}]}
+    eval_id = row.pop("eval_case_id", None) or f"case_{int(place.path[-1]) + 1}"
+    turn = {"user_content": _content(prompt), "final_response": _content(reference)}
+    return {"eval_id": eval_id} | row | {"conversation": [turn]}, place
 
 
 def _content(message: Any) -> Any:
@@ -107,8 +119,10 @@ def _content(message: Any) -> Any:
 def _case(eval_id: str, turns: list[Any], place: Place, session: _Session | None) -> dict[str, Any] | None:
     conversation = []
     for index, raw in enumerate(turns):
-        if turn := validate(_Turn, raw, place.at(index)):
-            refuse_near_misses(_Turn, raw, place.at(index))
+        refuse_near_misses(Turn, raw, place.at(index))
+        if turn := validate(Turn, raw, place.at(index)):
+            for number, use in enumerate(turn.expected_tool_use):
+                refuse_near_misses(_ToolUse, use.model_extra, place.at(index, "expected_tool_use", number))
             conversation.append(turn.modern())
     if len(conversation) < len(turns):
         return None

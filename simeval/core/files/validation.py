@@ -1,6 +1,7 @@
 """Check data against a pydantic model, and turn each complaint into a diagnostic."""
 
 import copy
+import re
 import reprlib
 from collections.abc import Iterator
 from functools import cache
@@ -11,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from simeval.core.diagnostics import KeyPath, Mistake, Place, nearest, suggest
-from simeval.core.files.documents import snake_case
+from simeval.core.files.documents import as_written, snake_case
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -20,6 +21,7 @@ _INSTEAD = {
     "use_live": 'Write "live_model_config": {} to run over the Live API.',
     "api_key": 'Keep the key in an environment variable, and give its name as "api_key_env".',
 }
+_BOUNDS = {"ge": "Use {} or more.", "gt": "Use more than {}.", "le": "Use {} or less.", "lt": "Use less than {}."}
 _OBJECT_EXPECTED = {"model_type", "model_attributes_type", "dict_type"}
 
 
@@ -34,8 +36,10 @@ def validate(model: type[Model], data: Any, place: Place) -> Model | None:
         for path, details in reversed(complaints.items()):
             _report(details, model, place.at(*path), path)
         unknown = [path for path, details in complaints.items() if details["type"] == "extra_forbidden"]
+        if len(unknown) < len(complaints):
+            return None
         data = copy.deepcopy(data)
-        if len(unknown) < len(complaints) or not all(_remove(data, path) for path in unknown):
+        if not all(_remove(data, path) for path in unknown):
             return None
 
 
@@ -75,25 +79,30 @@ def _report(details: ErrorDetails, model: type[BaseModel], place: Place, path: K
         place.error(f"Expected an object, not {reprlib.repr(details['input'])}.", fix)
     elif cause:
         place.error(str(cause), "Correct the value.")
+    elif kind in ("too_short", "string_too_short"):
+        place.error("This is empty.", "Fill it in.")
     else:
-        place.error(f"{details['msg']}, not {reprlib.repr(details['input'])}.", "Correct the value.")
+        place.error(f"{details['msg']}, not {reprlib.repr(details['input'])}.", _fix_for(details))
+
+
+def _fix_for(details: ErrorDetails) -> str:
+    kind, value, limits = details["type"], details["input"], details.get("ctx", {})
+    if kind == "string_type" and isinstance(value, int | float):
+        return "Put it in quotes."
+    if kind == "list_type":
+        return "Write a list, even for one item."
+    if kind in ("literal_error", "enum") and (choices := re.findall(r"'([^']*)'", limits["expected"])):
+        return suggest(str(value), choices)
+    bounds = (_BOUNDS[name].format(f"{limit:g}") for name, limit in limits.items() if name in _BOUNDS)
+    return next(bounds, "Correct the value.")
 
 
 def _as_written(details: ErrorDetails, data: Any) -> KeyPath:
     """The error's path in the user's own spelling, without the names that pydantic adds for a union's members."""
-    path: list[str | int] = []
-    for step in details["loc"]:
-        if isinstance(data, dict):
-            key = step if step in data else next((k for k in data if snake_case(k) == snake_case(str(step))), None)
-            if key is not None:
-                path.append(key)
-                data = data[key]
-        elif isinstance(data, list) and isinstance(step, int) and step < len(data):
-            path.append(step)
-            data = data[step]
-    if details["type"] == "missing":
-        path.append(snake_case(last) if isinstance(last := details["loc"][-1], str) else last)
-    return tuple(path)
+    if details["type"] != "missing":
+        return as_written(details["loc"], data)
+    *parent, last = details["loc"]
+    return *as_written(tuple(parent), data), snake_case(last) if isinstance(last, str) else last
 
 
 def _remove(data: Any, path: KeyPath) -> bool:

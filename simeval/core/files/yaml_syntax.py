@@ -1,97 +1,175 @@
-"""YAML, read as another way to write JSON."""
+"""YAML, read as another way to write JSON.
+
+The data is built from libyaml's events in one pass, which measures what the aliases expand to as it goes, and is
+several times faster than PyYAML's own composer and constructor.
+"""
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
 
-from simeval.core.diagnostics import KeyPath
 from simeval.core.files.syntax import MAX_DEPTH, BadSyntax, Located, too_deep
 
 MAX_ALIASED_SIZE = 20_000_000  # characters, counting each value as ten more
+_MERGE = "<<"
+_NUMBER = re.compile(r"-?(?:(?P<whole>0|[1-9][0-9]{0,400})|(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)")
+_WORDS = {
+    spelling: value
+    for word, value in {"": None, "~": None, "null": None, "true": True, "false": False}.items()
+    for spelling in (word, word.title(), word.upper())
+}
 _TAG = "tag:yaml.org,2002:"
+_TEXT_TAGS = {"!", f"{_TAG}str", f"{_TAG}binary", f"{_TAG}timestamp"}
+_JSON_TAGS = {_TAG + name for name in ("null", "bool", "int", "float", "seq", "map")}
 
 
-class _Loader(yaml.CSafeLoader):
+@dataclass(slots=True)
+class _Node:
+    value: Any
+    size: int = 10
+    height: int = 0
+    anchor: str | None = None
+    key: str | None = None
+    """In a mapping that is still open: the key whose value comes next."""
+    merged: dict[str, Any] = field(default_factory=dict)
+
+
+def plain_value(text: str) -> Any:
     """Leaves `1985-07-12`, `10:30`, `007` and `no` as text: as YAML 1.1 reads them, they match no tool's argument."""
-
-    yaml_implicit_resolvers: dict[Any, Any] = {}
-    has_repeats = False
-
-    def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        if not hasattr(node, "flattened"):  # afterwards it holds merged keys, which its own may override
-            keys = [key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
-            self.has_repeats |= len(set(keys)) < len(keys)
-            vars(node)["flattened"] = True
-        super().flatten_mapping(node)
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        return {str(key): value for key, value in super().construct_mapping(node, deep).items()}
-
-
-for _name, _pattern in {
-    "null": r"~|null|Null|NULL|",
-    "bool": r"true|True|TRUE|false|False|FALSE",
-    "int": r"-?(0|[1-9][0-9]*)",
-    "float": r"-?([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?",
-    "merge": r"<<",
-}.items():
-    _Loader.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})$"), None)
+    if number := _NUMBER.fullmatch(text):
+        return int(text) if number["whole"] else float(text)
+    return _WORDS.get(text, text)
 
 
 def parse(text: str) -> tuple[Any, bool]:
+    builder = _Builder()
     try:
-        _check_size(text)
-        loader = _Loader(text)
-        return loader.get_single_data(), loader.has_repeats
+        for event in _events(text):
+            builder.take(event)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if "nesting depth" in str(error.problem):  # libyaml reads ahead, and can meet its own limit first
+            raise too_deep(line) from error
         raise BadSyntax(line, f"This is not valid YAML: {error.problem}.", "Check indentation and quotes.") from error
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise BadSyntax(line, f"This is not valid YAML: {error.reason}.", "Remove that character.") from error
+    return next(iter(builder.documents), None), builder.has_repeats
 
 
 def locate(text: str) -> Iterator[Located]:
-    def walk(node: yaml.Node, path: KeyPath) -> Iterator[Located]:
-        if isinstance(node, yaml.MappingNode):
-            children = [(str(key.value), key, value) for key, value in node.value]
-        else:
-            children = [(i, item, item) for i, item in enumerate(node.value) if isinstance(item, yaml.Node)]  # type: ignore[misc]
-        for key, first, value in children:
-            yield (*path, key), first.start_mark.line + 1
-            if not isinstance(value, yaml.ScalarNode):
-                yield from walk(value, (*path, key))
-
-    root = yaml.compose(text, _Loader)
-    return walk(root, ()) if root else iter(())
-
-
-def _check_size(text: str) -> None:
-    """Measure what the aliases would expand to, from parser events alone, before anything is built."""
-    anchors: dict[str | None, tuple[int, int]] = {}
-    open_nodes: list[list[Any]] = [[None, 0, 0]]  # anchor, size, height
-    aliased = 0
-    for event in yaml.parse(text, _Loader):
-        line = event.start_mark.line + 1 if event.start_mark else 1
-        if isinstance(event, yaml.CollectionStartEvent):
-            open_nodes.append([event.anchor, 10, 0])
-            anchors[event.anchor] = (MAX_ALIASED_SIZE + 1, 0)  # an alias inside its own anchor never ends
-            size = height = 0
+    """What an alias or a merge brings in has the line of the alias."""
+    path: list[Any] = []  # the last is None where a key comes next
+    for event in _events(text):
+        if isinstance(event, yaml.NodeEvent):
+            if path and path[-1] is None:
+                path[-1] = getattr(event, "value", "*")
+                yield tuple(path), _line(event)
+                continue
+            if path and isinstance(path[-1], int):
+                path[-1] += 1
+                yield tuple(path), _line(event)
+            if isinstance(event, yaml.CollectionStartEvent):
+                path.append(-1 if isinstance(event, yaml.SequenceStartEvent) else None)
+                continue
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, size, height = open_nodes.pop()
-            size, height = anchors[anchor] = size, height + 1
-        elif isinstance(event, yaml.ScalarEvent):
-            size, height = anchors[event.anchor] = len(event.value) + 10, 0
+            path.pop()
+        if path and isinstance(path[-1], str):
+            path[-1] = None
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.documents: list[Any] = []
+        self.has_repeats = False
+        self._open = [_Node(self.documents)]
+        self._anchors: dict[str, _Node] = {}
+        self._aliased = 0
+
+    def take(self, event: yaml.Event) -> None:
+        if isinstance(event, yaml.ScalarEvent):
+            self._scalar(event)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            _check_tag(event)
+            if len(self._open) > MAX_DEPTH:
+                raise too_deep(_line(event))
+            self._open.append(_Node([] if isinstance(event, yaml.SequenceStartEvent) else {}, anchor=event.anchor))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            node = self._open.pop()
+            node.height += 1
+            if node.merged:
+                node.value = node.merged | node.value
+            if node.anchor:
+                self._anchors[node.anchor] = node
+            self._add(node.value, node.size, node.height, event)
         elif isinstance(event, yaml.AliasEvent):
-            size, height = anchors.get(event.anchor, (0, 0))
-            aliased += size
+            self._alias(event)
+
+    def _scalar(self, event: yaml.ScalarEvent) -> None:
+        parent, text = self._open[-1], event.value
+        _check_tag(event)
+        is_key = parent.key is None and type(parent.value) is dict
+        is_text = is_key or (event.tag in _TEXT_TAGS if event.tag else bool(event.style))
+        value = text if is_text else plain_value(text)
+        if event.anchor:
+            self._anchors[event.anchor] = _Node(value, len(text) + 10)
+        self._add(value, len(text) + 10, 0, event)
+
+    def _alias(self, event: yaml.AliasEvent) -> None:
+        if not (node := self._anchors.get(event.anchor or "")):
+            fix = "Define the anchor earlier and outside the alias. If this is text, put it in quotes."
+            raise BadSyntax(_line(event), f"The alias *{event.anchor} has no finished anchor before it.", fix)
+        self._aliased += node.size
+        if self._aliased > MAX_ALIASED_SIZE:
+            fix = "Use fewer aliases inside aliases."
+            raise BadSyntax(_line(event), "The YAML aliases expand to too much data.", fix)
+        if len(self._open) - 1 + node.height > MAX_DEPTH:
+            raise too_deep(_line(event))
+        self._add(node.value, node.size, node.height, event)
+
+    def _add(self, value: Any, size: int, height: int, event: yaml.Event) -> None:
+        parent = self._open[-1]
+        parent.size += size
+        if height > parent.height:
+            parent.height = height
+        if type(parent.value) is list:
+            if parent.value is self.documents and self.documents and value is not None:
+                raise BadSyntax(_line(event), "The file holds a second YAML document.", "Give each its own file.")
+            parent.value.append(value)
+        elif parent.key is None:
+            if height:
+                fix = "If this is text that begins with a bracket, put it in quotes."
+                raise BadSyntax(_line(event), "A key can't be a list or an object.", fix)
+            parent.key = str(value)
+        elif parent.key == _MERGE:
+            self.has_repeats |= bool(parent.merged)
+            parent.merged, parent.key = _merged(value, event), None
         else:
-            continue
-        if aliased > MAX_ALIASED_SIZE:
-            raise BadSyntax(line, "The YAML aliases expand to too much data.", "Use fewer aliases inside aliases.")
-        if len(open_nodes) - 1 + height > MAX_DEPTH:
-            raise too_deep(line)
-        parent = open_nodes[-1]
-        parent[1:] = parent[1] + size, max(parent[2], height)
+            self.has_repeats |= parent.key in parent.value
+            parent.value[parent.key], parent.key = value, None
+
+
+def _merged(value: Any, event: yaml.Event) -> dict[str, Any]:
+    sources = value if isinstance(value, list) else [value]
+    if not all(isinstance(source, dict) for source in sources):
+        raise BadSyntax(_line(event), "Only objects can be merged with <<.", "Give it the alias of an object.")
+    return {key: item for source in reversed(sources) for key, item in source.items()}
+
+
+def _check_tag(event: yaml.ScalarEvent | yaml.CollectionStartEvent) -> None:
+    if event.tag and event.tag not in _TEXT_TAGS | _JSON_TAGS:
+        tag = event.tag.replace(_TAG, "!!")
+        raise BadSyntax(
+            _line(event), f"The YAML tag {tag} has no meaning here.", "Remove it, or put the text in quotes."
+        )
+
+
+def _events(text: str) -> Iterator[yaml.Event]:
+    return iter(yaml.CBaseLoader(text).get_event, None)
+
+
+def _line(event: yaml.Event) -> int:
+    return event.start_mark.line + 1 if event.start_mark else 1
