@@ -40,9 +40,7 @@ def with_faults(folder: Path, stand_in: StandIn, expected: dict) -> bool:
     measured = measure(RUN, project(folder), stand_in, replace(CLEAN, fault_rate=0.2))
     differing = sum(verdict != expected[case] for case, verdict in verdicts(folder).items())
     counts = measured.counts
-    print(
-        f"{counts['faults']} of {counts['requests']} requests failed: {differing} verdicts differ, {measured.seconds:.0f} s"
-    )
+    print(f"{counts['faults']} of {counts['requests']} requests failed: {differing} verdicts differ", flush=True)
     return not differing
 
 
@@ -74,9 +72,7 @@ def with_kills(folder: Path, stand_in: StandIn, expected: dict) -> bool:
     replayed = sum(stand_in.openings[case.removeprefix("case_")] > begun for case, begun in begun_when_stored.items())
     rejudged = sum(n > 1 for n in Counter(case for case, status in stored(folder) if status != "unscored").values())
     differing = sum(verdict != expected[case] for case, verdict in verdicts(folder).items())
-    print(
-        f"{kills} kills over {done} trials: {lost} lost, {replayed} played again, {rejudged} judged again, {differing} differ"
-    )
+    print(f"{kills} kills over {done} trials: {lost=}, {replayed=}, {rejudged=}, {differing=}")
     return not (lost or replayed or rejudged or differing)
 
 

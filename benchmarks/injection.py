@@ -31,7 +31,7 @@ class ManyCalls(BaseLlm):
     async def generate_content_async(self, llm_request, stream=False):
         calls = [types.Part.from_function_call(name="look_up", args={"order": str(n)}) for n in range(CALLS)]
         answer = llm_request.contents[-1].parts[-1].function_response
-        yield LlmResponse(content=types.ModelContent(answer.response["status"] if answer else calls))
+        yield LlmResponse(content=types.ModelContent(answer.response["status"] if answer else calls), usage_metadata={})
 
 
 async def seconds_a_call(plugins: list) -> float:

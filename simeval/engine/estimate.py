@@ -1,7 +1,7 @@
 """`--dry-run`: requests and tokens by role, from a likely short and a likely long version of each conversation."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from google.adk.evaluation.eval_case import get_all_tool_calls
 
@@ -40,6 +40,15 @@ def estimate(plan: Plan) -> tuple[dict[str, Usage], dict[str, Usage]]:
     return _Estimate(plan, high=False).total(), _Estimate(plan, high=True).total()
 
 
+def _shape(planned: PlannedCase) -> object:
+    """Scenarios that differ only in their words are imagined alike, so one stands for them all."""
+    scenario = planned.case.conversation_scenario
+    rest = planned.case.model_dump_json(
+        exclude={"eval_id", "conversation_scenario", "creation_timestamp", "session_input"}
+    )
+    return planned.rules, rest, scenario and len(scenario.conversation_plan) // _ROLE_PROMPT_CHARACTERS
+
+
 @dataclass
 class _Estimate:
     plan: Plan
@@ -57,7 +66,11 @@ class _Estimate:
         self._agents = {"agent": AgentDescription(instructions=instructions, tools=tools)}
 
     def total(self) -> dict[str, Usage]:
+        alike: dict[object, list[PlannedCase]] = defaultdict(list)
         for planned in cases_of_shard(self.plan):
+            alike[_shape(planned)].append(planned)
+        for cases in alike.values():
+            planned = replace(cases[0], trials=sum(each.trials for each in cases))
             transcript = self._imagine(planned)
             self._add_conversation(planned, transcript)
             if self.plan.options.score:
