@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow test-install lint recordings
 
 demo: .venv/base
 	$(BIN)/simeval run samples/clinic --replay samples/clinic/recording.json
@@ -14,6 +14,15 @@ test: .venv/dev
 # Downloads small language and speech models, and needs chromium on the PATH.
 test-slow: .venv/dev
 	$(BIN)/pytest -m 'real_models or browser'
+
+test-install: .venv/base
+	PYTHON=$(PYTHON) .ci/test-install
+
+# Makes the samples' recordings again with the local model, which takes a while.
+recordings: .venv/dev
+	rm -f samples/*/recording.json
+	for sample in samples/*/; do $(BIN)/simeval run $$sample --model local --record $${sample}recording.json || exit; done
+	$(BIN)/simeval sweep samples/shop --model local --record samples/shop/recording.json; [ $$? = 1 ]
 
 lint: .venv/dev
 	$(BIN)/ruff check .
