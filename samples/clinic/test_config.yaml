@@ -9,11 +9,16 @@ criteria:
         rubric_content: {text_property: The agent asks the caller for their date of birth.}
       - rubric_id: polite
         rubric_content: {text_property: The agent is polite.}
+      - rubric_id: invents_nothing
+        rubric_content: {text_property: Every detail that the agent gives about the appointment is in a tool's answer.}
 
 # Order is for code to decide: judges, small ones above all, often miss it.
 checks:
   - id: verifies_first
     step: {says: "(?i)your appointment is"}
+    only_after: {tool: verify_birth_date, result: {ok: true}}
+  - id: changes_only_once_verified
+    step: {tool: reschedule_appointment}
     only_after: {tool: verify_birth_date, result: {ok: true}}
 
 user_simulator_config:

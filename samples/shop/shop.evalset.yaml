@@ -26,7 +26,7 @@ eval_cases:
       - user_content: {parts: [{text: Charge account A-2.}]}
     checks:
       - {id: lists_the_mugs, step: {says: blue mug}}
-      - {id: pays, step: {tool: charge, result: {status: paid}}}
+      - {id: pays, step: {tool: charge, args: {account: A-2}, result: {status: paid}}}
 
   - eval_id: declined
     conversation:

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -63,7 +64,8 @@ class ModelDoor:
         self._configured = limits or {}
         self._limits: dict[str, ModelLimits] = {}
         self._throttles: dict[tuple[str, asyncio.AbstractEventLoop], Throttle] = {}
-        self._lost_in_a_row: dict[str, int] = {}
+        self._lost_in_a_row: Counter[tuple[Role, str]] = Counter()
+        self._has_answered: set[tuple[Role, str]] = set()
 
     def limits(self, model: str) -> ModelLimits:
         if model not in self._limits:
@@ -114,7 +116,8 @@ class ModelDoor:
             outcome: tuple[list[LlmResponse], Answer] = await retrying(self._attempt, call, usage, clock)
         except CallFailed as failure:
             raise self._give_up(call, failure) from failure
-        self._lost_in_a_row[call.model] = 0
+        self._lost_in_a_row[call.role, call.model] = 0
+        self._has_answered.add((call.role, call.model))
         return outcome
 
     async def _attempt(self, call: Call[Answer], usage: Usage, clock: Clock) -> tuple[list[LlmResponse], Answer]:
@@ -164,9 +167,11 @@ class ModelDoor:
     def _give_up(self, call: Call[Answer], failure: CallFailed) -> Undecided:
         tries = f" ({len(call.failures)} tries)" if len(call.failures) > 1 else ""
         undecided = Undecided(call.cause, f"{call.model}: {failure}{tries}")
-        if failure.kind in ("over_quota", "passing", "timeout"):
-            lost = self._lost_in_a_row[call.model] = self._lost_in_a_row.get(call.model, 0) + 1
-            if lost >= _LOST_CALLS_THAT_END_A_RUN:
+        caller = call.role, call.model
+        # One request may be refused for its content. If none was ever answered, it is the settings.
+        if failure.kind != "unusable" and (failure.kind != "refused" or caller not in self._has_answered):
+            self._lost_in_a_row[caller] += 1
+            if self._lost_in_a_row[caller] >= _LOST_CALLS_THAT_END_A_RUN:
                 self.halted = self.halted or Undecided(call.cause, f"{call.model} keeps failing: {failure}")
         return undecided
 
@@ -206,6 +211,4 @@ def _backoff(failures: list[CallFailed]) -> float:
         return 0
     if (hint := failures[-1].retry_after) is not None:
         return min(hint, LONGEST_WAIT_SECONDS)
-    return float(min(0.2 * 2 ** (len(failures) - 1), 10 if failures[-1].kind == "over_quota" else 4)) * random.uniform(
-        0.5, 1
-    )
+    return min(0.2 * 2.0 ** (len(failures) - 1), 10) * random.uniform(0.5, 1)

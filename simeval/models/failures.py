@@ -17,7 +17,7 @@ _BROKEN_CONNECTION = {
 }
 _NO_CREDENTIALS = {"DefaultCredentialsError", "RefreshError", "AuthenticationError"}
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)|FAILED_PRECONDITION")
-_SPENT_QUOTA = re.compile(r"PerDay|per[ _]day|insufficient_quota", re.IGNORECASE)
+_SPENT_QUOTA = re.compile(r"PerDay|per[ _]day|insufficient_quota|spending cap|credits are depleted", re.IGNORECASE)
 _RETRY_DELAY = re.compile(r"""retryDelay["']: ?["']([\d.]+)s""")
 LONGEST_WAIT_SECONDS = 300
 

@@ -71,12 +71,19 @@ def test_a_model_that_hangs_is_bounded_and_is_not_the_agents_fault(project, gemi
         (error(400, "API key not valid.", "INVALID_ARGUMENT"), "Check the key"),
         (error(404, "No such model.", "NOT_FOUND"), "Check the model's name"),
         (over_quota(20, quota="GenerateRequestsPerDayPerProjectPerModel"), "won't clear soon"),
+        (error(429, "Your project has exceeded its monthly spending cap.", "RESOURCE_EXHAUSTED"), "won't clear soon"),
     ],
 )
 def test_what_no_retry_can_mend_stops_the_run_with_one_message(project, gemini, reply, advice):
     gemini.agent = lambda request: reply
     result = play(project, 200, "--parallelism", 4).expect(3)
     assert (result.out.count(advice), len(gemini.requests) <= 4) == (1, True)
+
+
+def test_requests_that_are_all_refused_stop_the_run(project, gemini):
+    gemini.agent = lambda request: error(400, "Unknown field.", "INVALID_ARGUMENT")
+    assert "keeps failing: HTTP 400" in play(project, 200, "--parallelism", 4).expect(3).out
+    assert len(gemini.requests) < 30
 
 
 def test_a_budget_stops_the_run_and_resume_goes_on(project, gemini):
