@@ -2,7 +2,7 @@
 
     python benchmarks/compare_power.py
 
-Each case has its own chance of passing. Two runs are drawn from those chances and given to the test that `compare` uses.
+Each case has its own chance of passing. Two runs are drawn from those chances and given to `compare`'s test.
 """
 
 import argparse

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from simeval.audio.clip import Clip
 from simeval.core import hub
+from simeval.core.config.voice import PIPER_VOICE
 from simeval.core.errors import SetupError, require_extra
 
 if TYPE_CHECKING:
     from piper import PiperVoice
 
-DEFAULT_VOICE = "en_US-john-medium"
 _REPO = "rhasspy/piper-voices"
 _VOICE_NAME = re.compile(r"(?P<locale>(?P<language>[a-z]+)_[A-Z]+)-(?P<speaker>\w+)-(?P<quality>\w+)")
 _SENTENCE_PAUSE_SECONDS = 0.2
@@ -22,7 +22,7 @@ _SENTENCE_PAUSE_SECONDS = 0.2
 _loading = Lock()
 
 
-def speak(text: str, voice: str = DEFAULT_VOICE) -> Clip:
+def speak(text: str, voice: str = PIPER_VOICE) -> Clip:
     """The same text and voice give the same sound. This blocks, and may be called from several threads."""
     speaker = load_voice(voice)
     from piper import SynthesisConfig
@@ -34,7 +34,7 @@ def speak(text: str, voice: str = DEFAULT_VOICE) -> Clip:
     return Clip(pause.join(sentence.audio_int16_bytes for sentence in sentences), rate)
 
 
-def load_voice(voice: str = DEFAULT_VOICE) -> "PiperVoice":
+def load_voice(voice: str = PIPER_VOICE) -> "PiperVoice":
     """Fetch and load a voice, once. Call it before a run to have any SetupError up front."""
     with _loading:
         return _load(voice)
@@ -61,4 +61,4 @@ def _fetch(folder_in_repo: str, voice: str, target: Path) -> None:
 
 
 def _unknown_voice(voice: str) -> SetupError:
-    return SetupError(f"Piper has no voice {voice!r}. Name one from the hub repo {_REPO}, such as {DEFAULT_VOICE}.")
+    return SetupError(f"Piper has no voice {voice!r}. Name one from the hub repo {_REPO}, such as {PIPER_VOICE}.")

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 
 from simeval.audio.clip import Clip
 from simeval.core import hub
+from simeval.core.config.voice import WHISPER
 from simeval.core.errors import require_extra
 
 if TYPE_CHECKING:
     from faster_whisper import WhisperModel
 
-DEFAULT_MODEL = "openai/whisper-base"
 _WHISPER_RATE = 16_000
 
 _loading = Lock()
 
 
-def transcribe(clip: Clip, model: str = DEFAULT_MODEL, language: str | None = "en") -> str:
+def transcribe(clip: Clip, model: str = WHISPER, language: str | None = "en") -> str:
     """The words in a clip. `language` is a tag such as "en" or "en-US", or None to detect it. This blocks."""
     segments, _ = load_model(model).transcribe(
         clip.resampled(_WHISPER_RATE).samples,
@@ -30,7 +30,7 @@ def transcribe(clip: Clip, model: str = DEFAULT_MODEL, language: str | None = "e
     return "".join(segment.text for segment in segments).strip()
 
 
-def load_model(model: str = DEFAULT_MODEL) -> "WhisperModel":
+def load_model(model: str = WHISPER) -> "WhisperModel":
     """Fetch, convert and load a model, once. Call it before a run to have any SetupError up front."""
     with _loading:
         return _load(model)

@@ -1,18 +1,19 @@
 """A chat on the terminal."""
 
 import asyncio
+import signal
 import sys
 
 from rich.text import Text
 
 from simeval.cli.app import BAD_INPUT, UNDECIDED, print_diagnostics
 from simeval.core.errors import SetupError
-from simeval.core.transcript import HARNESS_ENDS, AgentSaid, Step, UserSaid, compact_json
+from simeval.core.transcript import HARNESS_ENDS, NATURAL_ENDS, AgentSaid, Step, UserSaid, compact_json
 from simeval.engine.chat import Chat, chatting
 from simeval.engine.chat_options import ChatOptions
 from simeval.engine.scripting import Saved, ids_in
 from simeval.engine.signals import until_signalled
-from simeval.reports.failures import heading, labelled, step_lines
+from simeval.reports.failures import labelled, step_lines
 from simeval.reports.terminal import header_lines, print_lines
 from simeval.reports.text import plain_console, printable
 
@@ -31,11 +32,11 @@ async def chat_in_terminal(options: ChatOptions, save_as: str | None) -> int:
         signal_number = await until_signalled(terminal.converse(), chat.interrupt)
         if save_as and chat.turns_to_save:
             print_saved(chat.save(save_as))
-        elif not signal_number:
-            signal_number = await until_signalled(terminal.offer_to_save(), chat.interrupt)
+        elif signal_number != signal.SIGTERM:
+            await until_signalled(terminal.offer_to_save(), chat.interrupt)
         if signal_number:
             return 128 + signal_number
-        if reason := chat.transcript.stop_reason:
+        if (reason := chat.transcript.stop_reason) and reason not in NATURAL_ENDS:
             return UNDECIDED if reason in HARNESS_ENDS else 1
         return BAD_INPUT if terminal.refused and not sys.stdin.isatty() else 0
 
@@ -48,6 +49,7 @@ class _Terminal:
     def __init__(self, chat: Chat) -> None:
         self._chat, self._console = chat, plain_console()
         self._steps_shown = 0
+        self._reading: asyncio.Task[bytes] | None = None
         self.refused = False
         """A line could not be acted on. Someone at a terminal has seen that, but a script has not."""
 
@@ -62,12 +64,12 @@ class _Terminal:
                 self._act(line or "")
             except SetupError as error:
                 self._refuse(error)
-        ending = heading("error", chat.transcript.stop_reason or "")
+        ending = Text(f"The conversation has ended: {chat.transcript.stop_reason}", "bold")
         print_lines(self._console, [ending, *labelled("why", chat.transcript.stop_detail)])
 
     async def offer_to_save(self) -> None:
         while self._chat.unsaved and sys.stdin.isatty():
-            if not (name := await self._read("Save it as (an id, or nothing to discard it): ")):
+            if not (name := await self._read("\nSave it as (an id, or nothing to discard it): ")):
                 return
             try:
                 print_saved(self._chat.save(name))
@@ -95,8 +97,9 @@ class _Terminal:
     async def _follow_the_agent(self) -> bool:
         """Print its steps as they come. False if the conversation has ended."""
         settled = asyncio.create_task(self._chat.settled())
+        live = self._chat.setting.planned.config.live_model_config  # whose steps grow while the agent speaks
         while not settled.done():
-            await asyncio.wait([settled], timeout=_SECONDS_BETWEEN_LOOKS)
+            await asyncio.wait([settled], timeout=None if live else _SECONDS_BETWEEN_LOOKS)
             steps = self._chat.transcript.steps[self._steps_shown :]
             self._steps_shown += len(steps)
             if lines := [line for step in steps for line in _lines(step)]:
@@ -106,7 +109,9 @@ class _Terminal:
     async def _read(self, prompt: str) -> str | None:
         """In a thread, so that toolsets' connections stay alive meanwhile. None at the end of the input."""
         self._console.print(Text(prompt, "bold"), end="")
-        raw = await asyncio.to_thread(sys.stdin.buffer.readline)
+        # A thread can't be cancelled, so a read that Ctrl-C left behind answers the next prompt.
+        self._reading = self._reading or asyncio.create_task(asyncio.to_thread(sys.stdin.buffer.readline))
+        raw, self._reading = await asyncio.shield(self._reading), None
         line = raw.decode(sys.stdin.encoding, "replace").lstrip("\ufeff").strip()
         if not (raw and sys.stdin.isatty()):
             self._console.print(printable(line, 300))

@@ -113,14 +113,15 @@ def _check_subject(run: Run, review: Review) -> None:
     if not (trial := run.trials.get(review.trial)):
         raise SetupError(f"Run {run.id} has no trial {review.trial}.")
     if isinstance(review, VerdictReview):
-        decided = {
-            (verdict.name, index)
-            for verdict in trial.verdicts
-            for index, finding in [*enumerate(verdict.findings)] or [(None, None)]
-            if passes(verdict, finding) is not None
-        }
-        if (review.criterion, review.finding) not in decided:
+        verdict = next((each for each in trial.verdicts if each.name == review.criterion), None)
+        if not verdict or _outcomes(verdict).get(review.finding) is None:
             raise SetupError(f"{review.trial} has no such decided verdict under {review.criterion}.")
+
+
+def _outcomes(verdict: Verdict) -> dict[int | None, bool | None]:
+    if not verdict.findings:
+        return {None: passes(verdict, None)}
+    return {index: passes(verdict, finding) for index, finding in enumerate(verdict.findings)}
 
 
 def _mark(run: Run, key: TrialKey) -> str:

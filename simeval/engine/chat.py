@@ -81,8 +81,8 @@ class Chat:
         case = scripted_case(setting.spec, transcript, setting.planned.environment, with_replies=True)
         if transcript.stop_reason in (None, *NATURAL_ENDS) and (state := _changed_state(case, transcript)):
             case["final_session_state"] = state
-        file, options = file or setting.evalset, setting.plan.options
-        saved = save_case(case, file, name or free_id(file, "chat"), str(options.agent), options.flags_to_repeat)
+        file = file or setting.evalset
+        saved = save_case(case, file, name or free_id(file, "chat"), setting.header, setting.config)
         self._turns_saved = len(transcript.turns)
         return saved
 

@@ -43,6 +43,10 @@ class ChatPlan:
     def planned(self) -> PlannedCase:
         return self.plan.cases[0]
 
+    @property
+    def config(self) -> str | None:
+        return next((config.path for config in self.header.configs), None)
+
     @cached_property
     def header(self) -> RunHeader:
         """Which config, models and real tools are in use, as for a run."""

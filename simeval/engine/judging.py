@@ -16,10 +16,10 @@ from simeval.core.runs import CaseEntry, CaseKey, Run
 from simeval.core.secrets import learn_secrets
 from simeval.core.verdict import Finding
 from simeval.engine.agent import adopt_surroundings
-from simeval.engine.model_checks import reported_at
 from simeval.engine.options import RunOptions
 from simeval.engine.plan import PlannedCase, Planner, Rules
 from simeval.engine.preflight import open_recording
+from simeval.engine.reporting import reported_at
 from simeval.models.providers import Providers, check_choice
 
 Job = TypeVar("Job")

@@ -1,6 +1,7 @@
 """Check that every model and function that a run needs can be had, before any is called."""
 
 import re
+from collections.abc import Iterable
 from pkgutil import resolve_name
 
 from google.adk.agents.llm_agent import LlmAgent
@@ -28,7 +29,12 @@ def check_harness_models(cases: list[PlannedCase], providers: Providers, *, scor
                     place.diagnostics.about("--model") if providers.override and role != "speech" else place
                 ):
                     check_choice(choice, credentials=credentials)
-    for rules in {planned.rules for planned in cases if scored and credentials}:
+    if scored and credentials:
+        check_criteria_credentials({planned.rules for planned in cases})
+
+
+def check_criteria_credentials(all_rules: Iterable[Rules]) -> None:
+    for rules in all_rules:
         for name, criterion in rules.criteria.items():
             with reported_at(rules.file.place.at("criteria", name)):
                 criterion.check_credentials()
@@ -38,7 +44,6 @@ def check_agent_models(inventory: Inventory, all_rules: list[Rules], place: Plac
     for agent in inventory.llm_agents:
         with reported_at(place):
             llm = model_of(agent)
-            check_llm(llm, credentials=credentials)
             if agent is inventory.nodes[0]:  # others may be tools or single steps, which run as text inside a call
                 _check_can_connect(agent, llm, all_rules)
             if LIVE_ONLY.search(llm.model):
@@ -46,6 +51,7 @@ def check_agent_models(inventory: Inventory, all_rules: list[Rules], place: Plac
                     if rules.file.sound and not rules.file.config.live_model_config:
                         problem = f"{agent.name} uses {llm.model}, which works only over the Live API."
                         rules.file.place.error(problem, 'Add "live_model_config": {} to the config.')
+            check_llm(llm, credentials=credentials)
 
 
 def _check_can_connect(agent: LlmAgent, llm: BaseLlm, all_rules: list[Rules]) -> None:

@@ -24,7 +24,7 @@ from simeval.criteria.efficiency import EFFICIENCY
 from simeval.criteria.registry import build_criterion
 from simeval.criteria.voice import VOICE
 from simeval.engine.case_rubrics import assign_rubrics
-from simeval.engine.voice_checks import check_voice
+from simeval.engine.voice_checks import can_check_voice, check_voice
 from simeval.models.matching import models_of
 from simeval.simulators.user import User
 
@@ -140,6 +140,8 @@ class Planner:
         """Report what can be seen only once all cases are in."""
         for rules in self._rules.values():
             place, config = rules.file.place, rules.file.config
+            if can_check_voice(rules.file) and not rules.has_cases:
+                check_voice(config, place)
             if not (self._scored and rules.file.path):
                 continue
             if not rules.criteria and rules.file.sound and not rules.applied:
@@ -191,8 +193,8 @@ class Planner:
         if config.speaks:
             measures = {name: kind().under(config) for name, kind in VOICE.items() if name not in criteria}
             criteria |= {name: measure for name, measure in measures.items() if measure.applies_to(case)}
-        if rules.file.sound and (config_expected or rules.file.path):
-            check_voice(case, place, config, rules.file.place)
+        if can_check_voice(rules.file) and (config_expected or rules.file.path):
+            check_voice(config, rules.file.place, case, place)
 
         template = config.user_simulator_config.custom_instructions
         if (

@@ -10,14 +10,16 @@ from time import monotonic
 from simeval.core.diagnostics import Diagnostic
 from simeval.core.errors import SetupError
 from simeval.core.reviews import Review, VerdictReview, add_review, read_reviews
-from simeval.core.runs import ConfigEntry, Run, RunHeader
+from simeval.core.runs import Run, RunHeader
 from simeval.core.verdict import Trial
 from simeval.engine.judging import JudgingPlan, judged_finding
+from simeval.engine.ledger import config_entries
 from simeval.engine.logs import logging_to
-from simeval.engine.model_checks import check_functions, reported_at
+from simeval.engine.model_checks import check_functions
 from simeval.engine.options import RunOptions
 from simeval.engine.performer import judged
 from simeval.engine.preflight import inspected
+from simeval.engine.reporting import reported_at
 from simeval.engine.running import Interrupted, Progress, open_door
 from simeval.engine.signals import until_signalled
 from simeval.engine.stored_names import check_names
@@ -35,6 +37,8 @@ class Rescoring:
     async def prepare(self) -> list[Diagnostic]:
         """The warnings, or `InvalidInput` with every problem."""
         source, plan = self._source, self._plan
+        if source.header.command == "sweep":
+            raise SetupError(f"Run {source.id} is a sweep, which no config scores. Run `simeval sweep` again instead.")
         if not source.trials:
             raise SetupError(f"Run {source.id} holds no conversations. Give one that does.")
         self._reviews = read_reviews(source)
@@ -64,15 +68,15 @@ class Rescoring:
 
             async def rescore(old: Trial) -> None:
                 transcript = source.transcript(old.key)
-                for name in transcript.files:
-                    _copy_within(source.folder, run.folder, name)
+                run.copy_files(transcript, source)
                 played = old.model_copy(update={"usage": {r: used for r, used in old.usage.items() if r != "judge"}})
                 planned = self._cases[old.key.eval_set_id, old.key.eval_id]
                 progress.finished(run.add(await judged(door, planned, played, transcript, scored=True), transcript))
 
             with run.writing(), logging_to(run.folder / "log.txt", plan.options.log_level):
                 progress.started(run, len(source.trials))
-                _copy_within(source.folder, run.folder, "log.txt")  # it has the agent's tracebacks
+                if (log := source.folder / "log.txt").is_file() and not log.is_symlink():
+                    shutil.copyfile(log, run.folder / log.name)  # it has the agent's tracebacks
                 received = await until_signalled(plan.work_through(source.trials.values(), rescore))
                 halted = door.halted and any(trial.status == "error" for trial in run.trials.values())
                 why = "It was interrupted." if received else str(door.halted) if halted else ""
@@ -97,13 +101,7 @@ class Rescoring:
             "fingerprint": hashlib.sha256(scoring.encode()).hexdigest(),
             "models": {role: names for role, names in (old.models | {"judge": judges}).items() if names},
             "replay": str(plan.options.replay) if plan.options.replay else old.replay,
-            "configs": [
-                ConfigEntry(
-                    path=rules.file.path and str(rules.file.path),
-                    repeats=rules.file.config.multi_run_config.model_dump(exclude_defaults=True),
-                )
-                for rules in all_rules
-            ],
+            "configs": config_entries(all_rules),
             "cases": [
                 each.model_copy(update={"config": all_rules.index(self._cases[each.key].rules)}) for each in old.cases
             ],
@@ -119,15 +117,6 @@ def _flags(old: list[str], options: RunOptions) -> list[str]:
             at = flags.index(flag) if flag in flags else len(flags)
             flags[at : at + 2] = flag, str(value)
     return flags
-
-
-def _copy_within(source: Path, target: Path, name: str) -> None:
-    """A run may come from elsewhere, so a name in it that leads out of its folder is not followed."""
-    old, new = (source / name).resolve(), (target / name).resolve()
-    inside = old.is_relative_to(source.resolve()) and new.is_relative_to(target.resolve())
-    if inside and old.is_file() and not new.exists():
-        new.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(old, new)
 
 
 def _carried_over(review: Review, source: Run, run: Run) -> Review | None:

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from collections.abc import Sequence
 from itertools import count, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,16 +9,17 @@ from typing import Any, NamedTuple
 from simeval.core.config.tools import Environment, Injection, ToolSimulation
 from simeval.core.diagnostics import Diagnostics
 from simeval.core.errors import SetupError
-from simeval.core.files.configs import load_config
+from simeval.core.files.configs import CONFIG_NAMES, load_config
 from simeval.core.files.documents import read_document
 from simeval.core.files.editing import add_case, cases_in
-from simeval.core.runs import Run
+from simeval.core.runs import Run, RunHeader
 from simeval.core.secrets import redact_data
 from simeval.core.transcript import Confirmation, ToolAnswered, ToolCalled, Transcript, UserSaid
 from simeval.core.verdict import TrialKey
 
 Data = dict[str, Any]
-_LASTING_FLAGS = ("--config_file_path", "--model", "--enable_features", "--disable_features")
+# Unlike a recording, which holds nothing for a new case, and a seed, which pinned answers don't need.
+_LASTING_FLAGS = ("--model", "--enable_features", "--disable_features")
 
 
 class Saved(NamedTuple):
@@ -44,16 +44,17 @@ def save_trial(run: Run, key: TrialKey, file: Path | None = None, name: str | No
     if not transcript.turns:
         raise SetupError(f"Nothing was said in {key}, so there is nothing to save.")
     own = Environment.model_validate(spec.get("environment_simulation_config", {}))
-    environment = _environment_in(run.header.configs[entry.config].path).overridden_by(own)
+    config = run.header.configs[entry.config].path
+    environment = _environment_in(config).overridden_by(own)
     case = scripted_case(spec, transcript, environment, with_replies=run.trials[key].status == "passed")
     file = file or Path(entry.file)
-    return save_case(case, file, name or free_id(file, f"{key.eval_id}_scripted"), run.header.agent, run.header.flags)
+    return save_case(case, file, name or free_id(file, f"{key.eval_id}_scripted"), run.header, config)
 
 
 def scripted_case(spec: Data, transcript: Transcript, environment: Environment, *, with_replies: bool) -> Data:
     """`spec` is the case that was played, and `environment` what answered its tools."""
-    case = {key: value for key, value in spec.items() if key != "conversation_scenario"}
-    case["conversation"] = [_turn(transcript, turn, with_replies) for turn in transcript.turn_numbers]
+    case: Data = {"conversation": [_turn(transcript, turn, with_replies) for turn in transcript.turn_numbers]}
+    case |= {key: value for key, value in spec.items() if key != "conversation_scenario"}
     if answers := _confirmations(transcript):
         case["confirmations"] = answers
     own = case.get("environment_simulation_config", {})
@@ -66,13 +67,16 @@ def scripted_case(spec: Data, transcript: Transcript, environment: Environment, 
     return case
 
 
-def save_case(case: Data, file: Path, name: str, agent: str, flags: Sequence[str]) -> Saved:
+def save_case(case: Data, file: Path, name: str, played: RunHeader, config: str | None) -> Saved:
     case = redact_data({"eval_id": name} | case | {"eval_id": name})
     artifacts, noise = case.get("artifacts", {}), case.get("voice_config", {}).get("noise") or {}
     for holder, keys in ((artifacts, [*artifacts]), (noise, noise.keys() & {"file"})):  # a run holds them absolute
         holder.update({key: os.path.relpath(holder[key], file.resolve().parent) for key in keys})
     add_case(file, case)
-    return Saved(name, file, shlex.join(["simeval", "run", agent, f"{file}:{name}", *_lasting(flags)]))
+    flags = [part for pair in pairwise(played.flags) if pair[0] in _LASTING_FLAGS for part in pair]
+    if config and Path(config).resolve() not in [file.with_name(each).resolve() for each in CONFIG_NAMES]:
+        flags += ["--config_file_path", config]
+    return Saved(name, file, shlex.join(["simeval", "run", played.agent, f"{file}:{name}", *flags]))
 
 
 def ids_in(file: Path) -> set[str]:
@@ -128,7 +132,7 @@ def _answering_alike(tool: str, exchanges: list[_Exchange], usual: ToolSimulatio
         if exchange.source != "real" and (exchange.source != "injected" or left_to_chance):
             pin = _pin(exchange, number, exchanges, injections)
             pins += [] if pin in pins else [pin]
-    entry = _written(usual) if usual else {"tool_name": tool}
+    entry: Data = {"tool_name": tool} | (_written(usual) if usual else {})
     entry["injection_configs"] = [*pins, *map(_written, certain)]
     entry = {key: value for key, value in entry.items() if value and (key, value) != ("fallback", "expected")}
     return entry if len(entry) > 1 else None
@@ -154,8 +158,3 @@ def _environment_in(config: str | None) -> Environment:
     """A run from another checkout may name a config that isn't here. Its simulated answers are then all pinned."""
     document = config and read_document(Path(config), Diagnostics())
     return load_config(document).config.environment_simulation_config if document else Environment()
-
-
-def _lasting(flags: Sequence[str]) -> list[str]:
-    """A recording holds nothing for a new case, and a script with pinned answers needs no seed."""
-    return [part for pair in pairwise(flags) if pair[0] in _LASTING_FLAGS for part in pair]

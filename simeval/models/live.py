@@ -3,8 +3,9 @@
 import asyncio
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, aclosing, asynccontextmanager
 from typing import Any, NoReturn
+from weakref import WeakKeyDictionary
 
 from google.adk.models.base_llm_connection import BaseLlmConnection
 from google.adk.models.llm_response import LlmResponse
@@ -13,7 +14,7 @@ from websockets.exceptions import WebSocketException
 
 from simeval.core.errors import Undecided
 from simeval.core.transcript import Transcript
-from simeval.models.door import Call, tokens_of
+from simeval.models.door import Call, ModelDoor, tokens_of
 from simeval.models.failures import CallFailed, diagnose
 from simeval.models.live_connection import Connection
 from simeval.models.live_recording import LiveLog, LiveReplay, Sent
@@ -23,6 +24,7 @@ from simeval.models.trial_models import TrialModels
 _FIRST_CLOSE_CODE = 1000
 _BAD_REQUEST, _NOT_ALLOWED = 1007, 1008
 _OVER_QUOTA = re.compile(r"quota|RESOURCE_EXHAUSTED", re.IGNORECASE)
+_places: WeakKeyDictionary[ModelDoor, dict[str, asyncio.Semaphore]] = WeakKeyDictionary()
 
 
 class Line:
@@ -31,7 +33,7 @@ class Line:
     def __init__(self, models: TrialModels, transcript: Transcript, *, is_over: Callable[[], bool]) -> None:
         self.models, self._transcript, self._paced, self._is_over = models, transcript, transcript.paced, is_over
         self.changed = asyncio.Event()
-        self.connections: list[Connection] = []
+        self._latest: Connection | None = None
         self.failure: BaseException | None = None
         """`Undecided` if the line has dropped, or what the code of the agent's own model class raised."""
         self.waiting_for: str | None = None
@@ -41,8 +43,10 @@ class Line:
         self._to_keep: list[tuple[str, dict[str, Any], LiveLog]] = []
 
     @property
-    def is_open(self) -> bool:
-        return bool(self.connections) and not self.connections[-1].closed.is_set()
+    def open_connection(self) -> Connection | None:
+        """None while one agent hands over to the next."""
+        latest = self._latest
+        return latest if latest and latest.listening and not latest.closed.is_set() else None
 
     @asynccontextmanager
     async def connect(
@@ -54,6 +58,7 @@ class Line:
         recording = door.recording if door.limits(model).record else None
         connection = Connection(self, model)
         async with AsyncExitStack() as stack:
+            stack.enter_context(connection.on_close)
 
             async def send() -> list[LlmResponse]:
                 try:
@@ -66,11 +71,12 @@ class Line:
             if recording and recording.replay:
                 connection.replay = LiveReplay(self._recorded(model, request), str(recording.path), paced=self._paced)
             else:
+                await self._take_a_place(model, connection.on_close)
                 await self._through_door(model, send)
                 if recording:  # always afresh: a call that strayed from its recording couldn't go on for real
                     connection.log = LiveLog()
                     self._to_keep.append((model, request, connection.log))
-            self.connections.append(connection)
+            self._latest = connection
             self.changed.set()
             try:
                 yield connection
@@ -81,6 +87,7 @@ class Line:
         self, connection: Connection, model: str, generate: Callable[[], AsyncGenerator[LlmResponse, None]]
     ) -> AsyncGenerator[LlmResponse, None]:
         """A cascade's call to its text model. It is retried until it begins, and never held back after that."""
+        connection.is_cascade = True
         seen: list[LlmResponse] = []
         async with AsyncExitStack() as stack:
             attempts: list[AsyncGenerator[LlmResponse, None]] = []
@@ -142,6 +149,14 @@ class Line:
             self.fail(self.models.door.recording.miss(exchange))
         self.models.usage["agent"].replayed += 1
         return entries
+
+    async def _take_a_place(self, model: str, until: ExitStack) -> None:
+        """The service counts open connections, so `max_concurrency` holds for as long as each one lasts."""
+        door = self.models.door
+        places = _places.setdefault(door, {}).setdefault(model, asyncio.Semaphore(door.limits(model).max_concurrency))
+        with self.models.clock.paused():
+            await places.acquire()
+        until.callback(places.release)
 
     async def _through_door(self, model: str, send: Callable[[], Any]) -> None:
         self.waiting_for = model

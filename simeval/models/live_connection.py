@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import ExitStack, aclosing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +30,8 @@ class Connection(BaseLlmConnection):
         self.replay: LiveReplay | None = None
         self.log: LiveLog | None = None
         self.closed = asyncio.Event()
+        self.on_close = ExitStack()
+        self.is_cascade = False
         self.listening = False
         """ADK has sent the history, and is waiting for the model."""
         self.prompted = False
@@ -70,7 +72,8 @@ class Connection(BaseLlmConnection):
             async with aclosing(self._responses()) as responses:
                 async for response in responses:
                     self._check(response)
-                    self.note(response)
+                    # A cascade passes on some of its text model's counts, which the line has already taken.
+                    self.note(response.model_copy(update={"usage_metadata": None}) if self.is_cascade else response)
                     yield response
             raise Undecided("model service", f"{self._model}: the Live connection was closed")
         except Exception as error:
@@ -83,8 +86,9 @@ class Connection(BaseLlmConnection):
         self.closed.set()
         if self.replay:
             self.replay.close()
-        if self.real:
-            await self.real.close()
+        with self.on_close:  # after a transfer, ADK holds on to a closed connection until the call ends
+            if self.real:
+                await self.real.close()
 
     def note(self, response: LlmResponse) -> None:
         if self.log:

@@ -12,13 +12,13 @@ from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 
 from simeval.core.case import text_of
-from simeval.core.config.voice import CLOUD_TTS, PIPER, SpeechChoice
+from simeval.core.config.voice import CLOUD_TTS, PIPER, PIPER_VOICE, SpeechChoice
 from simeval.core.errors import SetupError, require_extra
 
-_DEFAULT_VOICES = {PIPER: "en_US-john-medium", CLOUD_TTS: "en-US-Studio-O"}
+_DEFAULT_VOICES = {PIPER: PIPER_VOICE, CLOUD_TTS: "en-US-Studio-O"}
 _GEMINI_DEFAULT_VOICE = "Kore"
-_CLOUD_VOICE = re.compile(r"(?P<language>[a-z]{2,3}-[A-Z]{2})-.+")
-_PIPER_VOICE = re.compile(r"[a-z]+_[A-Z]+-\w+-\w+")
+_CLOUD_NAME = re.compile(r"(?P<language>[a-z]{2,3}-[A-Z]{2})-.+")
+_PIPER_NAME = re.compile(r"[a-z]+_[A-Z]+-\w+-\w+")
 
 
 def voices_of(choice: SpeechChoice) -> tuple[str | None, ...]:
@@ -36,7 +36,7 @@ def check_voices(choice: SpeechChoice) -> None:
         )
     known_kind = choice.name in _DEFAULT_VOICES or choice.name.startswith("gemini")
     for voice in choice.voices if known_kind else ():
-        owner = PIPER if _PIPER_VOICE.fullmatch(voice) else CLOUD_TTS if _CLOUD_VOICE.fullmatch(voice) else None
+        owner = PIPER if _PIPER_NAME.fullmatch(voice) else CLOUD_TTS if _CLOUD_NAME.fullmatch(voice) else None
         if owner != (choice.name if choice.name in _DEFAULT_VOICES else None):
             example = _DEFAULT_VOICES.get(choice.name, _GEMINI_DEFAULT_VOICE)
             raise SetupError(f'{choice.name} has no voice "{voice}". Name one of its own, such as {example}.')
@@ -89,7 +89,7 @@ class CloudTts:
 
     async def generate_content_async(self, llm_request: LlmRequest) -> AsyncGenerator[LlmResponse, None]:
         text, voice, language = _asked(llm_request)
-        named = _CLOUD_VOICE.fullmatch(voice)  # the service refuses a language that isn't the voice's own
+        named = _CLOUD_NAME.fullmatch(voice)  # the service refuses a language that isn't the voice's own
         request = {
             "input": {"text": text},
             "voice": {"name": voice, "language_code": named["language"] if named else language},

@@ -1,6 +1,6 @@
 """Why a case isn't green, in one line: for JUnit's message, an annotation's title and a table's cell."""
 
-from simeval.core.verdict import CaseResult, Trial, Verdict
+from simeval.core.verdict import CaseResult, Finding, Trial, Verdict
 from simeval.reports.failures import against_threshold
 from simeval.reports.text import printable
 
@@ -24,6 +24,12 @@ def stop_cause(trial: Trial) -> str:
     return ": ".join(filter(None, [trial.stop_reason, trial.stop_detail]))
 
 
+def shortfall_text(finding: Finding) -> str:
+    if finding.reason or finding.expected is None:
+        return finding.reason
+    return f"expected {finding.expected or '(nothing)'}, got {finding.actual or '(nothing)'}"
+
+
 def _trial_causes(trial: Trial) -> list[str]:
     if trial.status == "unscored":
         return ["played, but not scored"]
@@ -36,4 +42,6 @@ def _verdict_cause(verdict: Verdict) -> str:
         why = verdict.note if verdict.score is not None else next((each.reason for each in verdict.shortfalls), "")
         return f"{verdict.name}: {why or verdict.note}"
     subjects = dict.fromkeys(filter(None, (finding.subject for finding in verdict.shortfalls)))
-    return f"{verdict.name}: {', '.join(subjects) or against_threshold(verdict)}"
+    # Where one miss is enough to fail, it says more than the score does.
+    first = shortfall_text(verdict.shortfalls[0]) if verdict.shortfalls and verdict.threshold == 1 else ""
+    return f"{verdict.name}: {', '.join(subjects) or first or against_threshold(verdict)}"

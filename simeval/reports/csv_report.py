@@ -9,7 +9,7 @@ from pathlib import Path
 from simeval.core.runs import Run
 from simeval.core.verdict import CaseResult, Verdict
 from simeval.core.writing import replacing
-from simeval.reports.causes import stop_cause
+from simeval.reports.causes import shortfall_text, stop_cause
 from simeval.reports.text import printable
 
 _CASE_COLUMNS = ("run", "eval_set_id", "eval_id", "case_status")
@@ -48,16 +48,9 @@ def _rows(case: CaseResult) -> Iterator[tuple[Cell, ...]]:
 
 
 def _cells(verdict: Verdict) -> tuple[Cell, ...]:
-    reasons = [
-        ": ".join(filter(None, [finding.subject, finding.reason or _difference(finding.expected, finding.actual)]))
-        for finding in verdict.shortfalls
-    ]
+    reasons = [": ".join(filter(None, [each.subject, shortfall_text(each)])) for each in verdict.shortfalls]
     reason = " | ".join(dict.fromkeys(filter(None, [verdict.note, *reasons])))
     return verdict.name, verdict.status, verdict.score, verdict.threshold, reason
-
-
-def _difference(expected: str | None, actual: str | None) -> str:
-    return "" if expected is None else f"expected {expected or '(nothing)'}, got {actual or '(nothing)'}"
 
 
 @lru_cache(maxsize=1024)

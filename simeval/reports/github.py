@@ -50,7 +50,7 @@ def _place_of(evalset: Path, eval_id: str) -> dict[str, Any]:
     with suppress(ValueError):
         place["file"] = evalset.resolve().relative_to(Path(os.environ.get("GITHUB_WORKSPACE", "")).resolve()).as_posix()
     with suppress(OSError, BadSyntax):  # a merged or downloaded run may have no evalset beside it
-        text = read_text(evalset)
+        text = read_text(evalset) if evalset.is_file() else ""
         if found := re.search(
             rf"""eval(?:_id|Id)["']?\s*:\s*["']?{re.escape(eval_id)}(?:["',}}]|\s*(?:#|\n|$))""", text
         ):

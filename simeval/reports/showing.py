@@ -52,7 +52,7 @@ def stored_run_lines() -> list[Text]:
             continue
         counts: Counter[str] = Counter(case.status for case in cases or [])
         outcome = [f"{counts[status]:,}" if counts[status] else "" for status in ("passed", "failed", "error")]
-        made_by = header.command if cases is not None else f"{header.command}, unfinished"
+        made_by = ("rescore" if header.rescored_from else header.command) + (", unfinished" if cases is None else "")
         rows.append([folder.name, header.agent, made_by, f"{len(header.cases):,}", *outcome])
     columns = ["run", "agent", "made by", "cases", "passed", "failed", "undecided"]
     return [*table(columns, rows)][1:] or [Text(f"There are no runs under {RUNS_FOLDER}.")]

@@ -13,7 +13,7 @@ from starlette.routing import Route
 
 from simeval.core.errors import SetupError
 from simeval.engine.chat_options import ChatOptions
-from simeval.reports.page.data import conversation
+from simeval.reports.page.data import conversation, readable
 from simeval.viewer.exchange import SaveRequest, as_json
 
 if TYPE_CHECKING:
@@ -113,6 +113,7 @@ def _described(chat: "Chat") -> dict[str, Any]:
     header, transcript = chat.setting.header, chat.transcript
     return {
         "conversation": conversation(transcript),
+        "initial_state": readable(chat.setting.spec.get("session_input", {}).get("state")),
         "waiting_for": chat.waiting_for,
         "request": chat.request,
         "stop_reason": transcript.stop_reason,
@@ -120,7 +121,7 @@ def _described(chat: "Chat") -> dict[str, Any]:
         "turns_to_save": chat.turns_to_save,
         "unsaved": chat.unsaved,
         "file": chat.setting.evalset,
-        "config": next((config.path for config in header.configs), None),
+        "config": chat.setting.config,
         "real_tools": header.real_tools,
         "simulated_tools": header.simulated_tools,
         "warnings": [*map(str, chat.setting.plan.warnings)],

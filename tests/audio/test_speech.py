@@ -10,7 +10,7 @@ REQUEST = "Hello there. I would like to change my appointment to Friday morning.
 
 
 def test_a_voice_of_another_service_is_refused_with_an_example():
-    with pytest.raises(SetupError, match=r"no voice 'Kore'.*en_US-john-medium"):
+    with pytest.raises(SetupError, match=r"no voice 'Kore'.*en_US-bryce-medium"):
         speak("Hello", voice="Kore")
 
 

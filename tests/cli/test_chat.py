@@ -61,7 +61,7 @@ you> /state
 
 you> /save
 Saved chat in desk/chats.evalset.yaml. To run it:
-  simeval run desk desk/chats.evalset.yaml:chat --config_file_path desk/test_config.json
+  simeval run desk desk/chats.evalset.yaml:chat
 
 you> \n\
 """)
@@ -221,14 +221,16 @@ def test_at_a_terminal_thinking_takes_no_trial_time_and_leaving_offers_to_save(p
     assert [case["eval_id"] for case in saved(project)] == ["kept"]
 
 
-def test_ctrl_c_still_saves_what_was_to_be_saved(project):
+def test_ctrl_c_offers_to_save_too(project):
     project.config()
     keyboard, terminal = pty.openpty()
-    process = start_typed(project, os.ttyname(terminal), "chat", "desk", "--save", "kept")
+    process = start_typed(project, os.ttyname(terminal), "chat", "desk")
     os.write(keyboard, b"Hi\n")
     wait_until_printed(process, "you>", times=2)
 
     os.kill(process.pid, signal.SIGINT)
+    wait_until_printed(process, "Save it as")
+    os.write(keyboard, b"kept\n")
 
     project.finish(process).expect(130)
     assert [case["eval_id"] for case in saved(project)] == ["kept"]

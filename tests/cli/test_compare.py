@@ -55,7 +55,7 @@ def test_cases_are_sorted_by_what_became_of_them_with_the_step_where_they_part(p
     assert "invocation_duration_v1" in figures
     assert (
         "FLAKY  main:wobbles  3/3 -> 2/3 passed\n"
-        "  new   books_friday: 0.00, needs 1.00\n"
+        '  new   books_friday: {"tool": "book", "args": {"day": "friday"}} happened 0 times; expected at least once.\n'
         "  Trials 1 and 2 part at step 2.\n"
         '  base     2  tool   book(day="friday")\n'
         '  new      2  tool   book(day="monday")\n'

@@ -66,7 +66,7 @@ def test_unknown_keys_and_the_files_spelling_are_kept(tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        "# Top, é 😀.\neval_cases:\n  # Why.\n  - eval_id: old  # Inline.\n    note: |\n      # Text.\n\n# Next.\nowner: me\n",
+        "# é😀\neval_cases:\n  # Why.\n  - eval_id: old  # Inline.\n    a: |\n      # Text.\n\n# Next.\nb: 1\n",
         "eval_cases:\r\n- {eval_id: old}",
         "eval_cases: []  # None yet.\nowner: me\n",
         "eval_cases: [{eval_id: old},]  # One.\n",

@@ -135,3 +135,9 @@ def test_an_interrupted_rescore_is_no_pass(project, gemini, played):
     process.terminate()
 
     assert project.finish(process).expect(128 + signal.SIGTERM).statuses == {"booking": "error"}
+
+
+def test_a_sweep_is_refused_since_a_config_would_misjudge_its_faults(project, played):
+    project.simeval("sweep", "desk", "--fault", "500", "--no-score")
+
+    assert "is a sweep" in project.simeval("rescore").expect(2).err

@@ -67,8 +67,9 @@ def test_it_passes_once_the_agent_is_put_right(project, gemini, failed_scenario)
 def test_a_simulated_tool_stays_simulated_away_from_its_config(project, failed_scenario):
     (project.folder / "desk/test_config.json").unlink()
 
-    project.simeval("save", "latest", "main:books#1", "--to", "other/new.evalset.yaml", "--name", "kept").expect(0)
+    result = project.simeval("save", "latest", "main:books#1", "--to", "other/new.evalset.yaml", "--name", "kept")
 
+    assert "new.evalset.yaml:kept --config_file_path desk/test_config.json" in result.expect(0).out
     assert project.run("other/new.evalset.yaml").expect(1).answers == [("book", "injected", {"status": "full"})]
     assert project.real_calls == []
 

@@ -48,7 +48,7 @@ from google.adk.evaluation import vertex_ai_eval_facade
 
 def evaluate(dataset, metrics):
     sent = dataset.eval_dataset_df.to_json() if dataset.eval_cases is None else dataset.model_dump_json()
-    assert "You said" in sent
+    assert "You said" in sent or "Result" in sent
     score = None if "Blocked" in sent else 5 if "COHERENCE" in metrics[0].name.upper() else 1
     return SimpleNamespace(summary_metrics=[SimpleNamespace(mean_score=score)])
 

@@ -52,11 +52,11 @@ class Session:
     def __init__(self, live, socket, setup):
         self.live, self.socket, self.setup = live, socket, setup
         self.history, self.forms, self.utterances, self.frames = [], set(), [], []
-        self.last_sound_at = 0
+        self.levels, self.last_sound_at = [], 0
         self._pcm, self._quiet = b"", 0
         self._answers = asyncio.Queue()
         self._replying = None
-        self._playing_until = 0
+        self.playing_until = 0
 
     @property
     def instructions(self):
@@ -70,7 +70,7 @@ class Session:
         await self.socket.send(json.dumps({"serverContent": content}))
 
     async def sound(self, seconds):
-        self._playing_until = max(self._playing_until, monotonic()) + seconds
+        self.playing_until = max(self.playing_until, monotonic()) + seconds
         for start in np.arange(0, seconds, 0.2):
             data = base64.b64encode(tone(min(0.2, seconds - start))).decode()
             await self.send(modelTurn={"parts": [{"inlineData": {"mimeType": "audio/pcm;rate=24000", "data": data}}]})
@@ -91,7 +91,7 @@ class Session:
         await self.words(text)
         if end:
             if self.detects_voice:  # as the real service does, it takes the client to be playing in real time
-                await asyncio.sleep(self._playing_until - monotonic())
+                await asyncio.sleep(self.playing_until - monotonic())
             await self.end_turn()
 
     async def call(self, tool, /, **args):
@@ -134,10 +134,11 @@ class Session:
     async def _hear(self, pcm):
         seconds = len(pcm) / 32_000
         self.frames.append((monotonic(), seconds))
+        self.levels.append(np.frombuffer(pcm, "<i2").std() / 32_768)
         if not self.detects_voice:
             self._pcm += pcm
-        elif np.frombuffer(pcm, "<i2").astype(float).std() / 32_768 > _LOUD or (self._pcm and seconds < 0.005):
-            if not self._pcm and monotonic() < self._playing_until and self.live.stops_after is not None:
+        elif self.levels[-1] > _LOUD or (self._pcm and seconds < 0.005):
+            if not self._pcm and monotonic() < self.playing_until and self.live.stops_after is not None:
                 self._replying.cancel()
                 self._stopping = asyncio.create_task(self._stop(monotonic() - seconds + self.live.stops_after))
             self._pcm, self._quiet, self.last_sound_at = self._pcm + pcm, 0, monotonic()
@@ -148,7 +149,7 @@ class Session:
 
     async def _stop(self, at):
         await asyncio.sleep(at - monotonic())
-        self._playing_until = 0
+        self.playing_until = 0
         await self.send(interrupted=True)
         await self.send(turnComplete=True)
 
@@ -236,12 +237,13 @@ class Live:
         with contextlib.suppress(ConnectionClosed):
             setup = _folded(json.loads(await socket.recv()))["setup"]
             if socket.request.headers.get("x-goog-api-key") != KEY:
-                return await socket.close(1007, "API key not valid. Please pass a valid API key.")
-            if self.refusals:
-                return await socket.close(*self.refusals.pop(0))
-            self.sessions.append(session := Session(self, socket, setup))
-            await socket.send(json.dumps({"setupComplete": {}}))
-            await session.run()
+                await socket.close(1007, "API key not valid. Please pass a valid API key.")
+            elif self.refusals:
+                await socket.close(*self.refusals.pop(0))
+            else:
+                self.sessions.append(session := Session(self, socket, setup))
+                await socket.send(json.dumps({"setupComplete": {}}))
+                await session.run()
 
 
 async def _pipe(reader, writer):

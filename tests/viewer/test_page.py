@@ -230,6 +230,7 @@ def test_a_failed_conversation_and_a_chat_are_saved_as_cases(page, project):
         page.keyboard.press("Escape")
 
         page.get_by_role("link", name="Chat").click()
+        expect(page.get_by_role("log")).to_contain_text("These tools really run: book.")
         page.get_by_label("Your message").fill('call book {"day": "friday"}')
         page.keyboard.press("Enter")
         page.get_by_role("button", name="Reject").click()

@@ -10,6 +10,7 @@ from simeval.core.config.base import ExistingFile, ModelChoice, Settings
 from simeval.core.diagnostics import Mistake
 
 PIPER, CLOUD_TTS, WHISPER = "piper", "cloud_tts", "openai/whisper-base"
+PIPER_VOICE = "en_US-bryce-medium"
 _Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _Turns = Annotated[list[PositiveInt], Field(min_length=1)]
 

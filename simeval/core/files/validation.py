@@ -19,6 +19,8 @@ Model = TypeVar("Model", bound=BaseModel)
 # Keys that people reasonably expect, and what does that job here.
 _INSTEAD = {
     "use_live": 'Write "live_model_config": {} to run over the Live API.',
+    "scenarios": "Make cases of them with `simeval eval_set add_eval_case`.",
+    "eval_id": 'A case belongs in the "eval_cases" list of an evalset.',
     "api_key": 'Keep the key in an environment variable, and give its name as "api_key_env".',
 }
 _BOUNDS = {"ge": "Use {} or more.", "gt": "Use more than {}.", "le": "Use {} or less.", "lt": "Use less than {}."}

@@ -1,11 +1,16 @@
 """What every spoken conversation has: a caller, a timeline, and the sound that is kept."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from time import monotonic
 from typing import Any
 
+from soundfile import SoundFileError
+
 from simeval.audio.clip import Clip
 from simeval.audio.tape import Side, Tape
+from simeval.core.errors import Undecided
 from simeval.core.transcript import AgentSaid, Speech, UserSaid
 from simeval.criteria.hearing import key_entities
 from simeval.engine.stage import Stage
@@ -44,7 +49,8 @@ class Call:
     def keep(self, step: UserSaid | AgentSaid, clip: Clip) -> None:
         side: Side = step.kind
         if self._tape and step.speech:
-            step.speech.audio = self._tape.keep(clip, side, step.speech.start, turn=step.turn, step=step.number)
+            with _writing():
+                step.speech.audio = self._tape.keep(clip, side, step.speech.start, turn=step.turn, step=step.number)
 
     def add_heard(self, step: UserSaid, words: str) -> None:
         if speech := step.speech:
@@ -62,4 +68,14 @@ class Call:
 
     async def end(self) -> None:
         if self._tape:
-            self.stage.transcript.call_audio = await asyncio.to_thread(self._tape.mix)
+            with _writing():
+                self.stage.transcript.call_audio = await asyncio.to_thread(self._tape.mix)
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    """A full disk is not the agent's doing."""
+    try:
+        yield
+    except (OSError, SoundFileError) as error:
+        raise Undecided("speech", f"the call's sound could not be saved: {error}") from error

@@ -10,12 +10,14 @@ from google.adk.events import Event
 from google.genai import types
 
 from simeval.audio.clip import Clip
-from simeval.core.case import audio_in, text_of
+from simeval.core.case import audio_in, is_audio, text_of
 from simeval.core.transcript import UserSaid
 from simeval.engine.adk_hooks import is_live_tool_crash
 from simeval.engine.agent import describe_crash
 from simeval.engine.voice.call import Call
 from simeval.engine.voice.replies import Replies
+
+_RESTART_SECONDS = 0.1
 
 
 class Listener:
@@ -26,6 +28,7 @@ class Listener:
         self.ended_at: float | None = None
         """When the model last ended its turn, if nothing has happened since."""
         self.unanswered: set[str | None] = set()
+        self._author = ""
         self._interrupted = False
         self._gives_sound = False
         self._speaker: UserSaid | None = None
@@ -47,6 +50,9 @@ class Listener:
 
     def add(self, event: Event) -> None:
         """This never waits, so that a call is on record before its tool runs."""
+        if event.author not in ("user", self._author):  # handing over cancels the calls that are still running
+            self._author = event.author
+            self.unanswered.clear()
         if event.input_transcription:
             self._hear(event.input_transcription)
         if event.output_transcription:
@@ -58,11 +64,18 @@ class Listener:
                 self._replied()
         if event.content and not event.partial:
             self._add_content(event)
+        if event.content and audio_in(event.content):
+            # A workflow's session holds on to every event, and would hold the whole call's sound.
+            event.content = types.Content(role=event.content.role, parts=[*map(_emptied, event.content.parts or [])])
         if event.interrupted:
             self.replies.interrupt()
             self._interrupted = True
             self.expect_reply()
-        if event.turn_complete:
+        if event.turn_complete and text_of(event.content):
+            # A callback has replaced the reply. ADK may now drop the connection, along with what is sent to it.
+            self.replies.interrupt()
+            self.ended_at = monotonic() + _RESTART_SECONDS
+        elif event.turn_complete:
             self.replies.end()
             goes_on = self._interrupted or event.interaction_status == types.InteractionStatus.IN_PROGRESS
             self.ended_at, self._interrupted = None if goes_on else monotonic(), False
@@ -96,3 +109,8 @@ class Listener:
                 self._stage.stop(
                     "agent_error", describe_crash(error) if error else f"A callback of {answer.name} raised."
                 )
+
+
+def _emptied(part: types.Part) -> types.Part:
+    blob = part.inline_data
+    return types.Part(inline_data=types.Blob(mime_type=blob.mime_type, data=b"")) if blob and is_audio(part) else part

@@ -17,7 +17,7 @@ from simeval.core.transcript import Speech, ToolAnswered, UserSaid
 from simeval.engine.stage import Stage
 from simeval.engine.voice.call import Call
 from simeval.engine.voice.listener import Listener
-from simeval.engine.voice.microphone import FRAME_SECONDS, Microphone
+from simeval.engine.voice.microphone import Microphone
 from simeval.engine.voice.replies import LATE_WORDS_SECONDS
 from simeval.models.live import Line
 from simeval.simulators.user.voice import Utterance
@@ -77,6 +77,9 @@ class LiveChannel:
                 self._queue.close()  # as a client does, so that the agent's closing callbacks run
                 if self._tasks:
                     await asyncio.wait(self._tasks[:1], timeout=_SECONDS_TO_HANG_UP)
+                # A line that drops once all is said changes nothing, but the agent's own code must not raise.
+                if self._line.failure and not isinstance(self._line.failure, Undecided):
+                    raise self._line.failure
         finally:
             for task in self._tasks:
                 task.cancel()
@@ -88,15 +91,16 @@ class LiveChannel:
                 await asyncio.wait(self._tasks, timeout=_SECONDS_TO_HANG_UP)
 
     async def _connect(self) -> None:
-        if not self._tasks:
+        is_new = not self._tasks
+        if is_new:
             # Sound that arrives all at once can't be left to voice detection, so then we mark its start and end.
             detection = types.AutomaticActivityDetection(disabled=True)
             marked = None if self._call.paced else types.RealtimeInputConfig(automatic_activity_detection=detection)
             self._tasks.append(asyncio.create_task(self._listen(RunConfig(realtime_input_config=marked))))
-            await self._wait_for_agent(lambda: self._line.is_open and self._line.connections[-1].listening)
+        await self._wait_for_agent(lambda: bool(self._line.open_connection))
+        if is_new and self._call.paced:
             self._call.begin()
-            if self._call.paced:
-                self._tasks.append(asyncio.create_task(self._microphone.run()))
+            self._tasks.append(asyncio.create_task(self._microphone.run()))
 
     async def _listen(self, config: RunConfig) -> None:
         stage = self._stage
@@ -119,8 +123,8 @@ class LiveChannel:
         self._line.changed.set()
 
     async def _deliver(self, step: UserSaid, message: types.Content, utterance: Utterance | None) -> None:
-        if self._line.is_open:
-            self._line.connections[-1].prompted = True
+        if connection := self._line.open_connection:
+            connection.prompted = True
         if not utterance:
             self._listener.caller_begins(step)
             parts = [part for part in message.parts or [] if not is_audio(part)]
@@ -130,12 +134,12 @@ class LiveChannel:
             self._queue.send_content(types.Content(role="user", parts=others), partial=True)
         await self._say(step, utterance)
 
-    async def _say(self, step: UserSaid, utterance: Utterance) -> None:
+    async def _say(self, step: UserSaid, utterance: Utterance, *, barge_in: bool = False) -> None:
         call = self._call
         if call.paced:
             start = await self._microphone.start(utterance)
             end = start + utterance.clip.seconds
-            step.speech = Speech(start=round(start, 3), end=round(end, 3), barge_in=start < call.playing_until)
+            step.speech = Speech(start=round(start, 3), end=round(end, 3), barge_in=barge_in)
             self._line.cue = utterance.cue
             self._listener.caller_begins(step)
             call.keep(step, utterance.clip)
@@ -167,12 +171,12 @@ class LiveChannel:
 
         def is_time() -> bool:
             since = replies.audible_since
-            return since is not None and since + after <= call.now() < call.playing_until - 2 * FRAME_SECONDS
+            return since is not None and since + after <= call.now() < call.playing_until
 
         await self._wait_for_agent(lambda: is_time() or (self._turn_is_over() and call.now() >= call.playing_until))
         if is_time() and not self._run_ended:
             self._barged_in = True
-            await self._say(self._recorder.add(UserSaid(text=utterance.text)), utterance)
+            await self._say(self._recorder.add(UserSaid(text=utterance.text)), utterance, barge_in=True)
 
     async def _hear_reply(self) -> None:
         while True:
@@ -191,7 +195,9 @@ class LiveChannel:
         start = self._call.now()
         speech = Speech(start=round(start, 3), end=round(start + seconds, 3), silent=True)
         self._recorder.add(UserSaid(text="", speech=speech))
-        await self._wait(lambda: self._run_ended or self._call.now() >= speech.end)
+        await self._wait(lambda: self._run_ended or bool(self._line.failure) or self._call.now() >= speech.end)
+        if self._line.failure:
+            raise self._line.failure
 
     async def _hear_out_unasked(self) -> None:
         """The caller doesn't talk over what the agent has begun to say of its own accord, such as "Are you there?"."""
@@ -209,10 +215,10 @@ class LiveChannel:
         return not self._call.paced or self._call.now() >= self._call.playing_until
 
     def _turn_is_over(self) -> bool:
-        listener, latest = self._listener, self._line.connections[-1]
-        if self._line.is_open and latest.listening and not latest.prompted:
+        listener, connection = self._listener, self._line.open_connection
+        if connection and not connection.prompted:
             return True  # the agent that took over waits for the caller
-        if listener.ended_at is None or listener.unanswered:
+        if listener.ended_at is None or listener.ended_at > monotonic() or listener.unanswered:
             return False
         patience = min(_PATIENCE_SECONDS, self._timeout / 2)
         has_spoken = self._stage.transcript.replies_in(len(self._stage.transcript.turns))

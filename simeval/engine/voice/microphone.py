@@ -9,8 +9,8 @@ from simeval.audio.clip import Clip
 from simeval.engine.voice.call import Call
 from simeval.simulators.user.voice import MICROPHONE_RATE, Utterance
 
-FRAME_SECONDS = 0.04
-_SILENCE = Clip(bytes(2 * round(FRAME_SECONDS * MICROPHONE_RATE)), MICROPHONE_RATE)
+_FRAME_SECONDS = 0.04
+_SILENCE = Clip(bytes(2 * round(_FRAME_SECONDS * MICROPHONE_RATE)), MICROPHONE_RATE)
 
 
 class Microphone:
@@ -41,9 +41,9 @@ class Microphone:
         """Gives the time at which the speech begins."""
         await self._between_frames.wait()
         self._said.clear()
-        self._speech.extend([*utterance.clip.chunks(FRAME_SECONDS)] or [_SILENCE])
+        self._speech.extend([*utterance.clip.chunks(_FRAME_SECONDS)] or [_SILENCE])
         if utterance.background:
-            self._background = cycle(utterance.background.chunks(FRAME_SECONDS))
+            self._background = cycle(utterance.background.chunks(_FRAME_SECONDS))
         return self._due
 
     async def finish(self) -> float:

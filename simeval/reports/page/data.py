@@ -8,6 +8,7 @@ from pydantic_core import to_json
 
 from simeval.core.reviews import passes, read_reviews
 from simeval.core.runs import CaseEntry, Run
+from simeval.core.timing import Gap, waits
 from simeval.core.transcript import Step, ToolAnswered, ToolCalled, Transcript, UserSaid, compact_json
 from simeval.core.verdict import CaseResult, Trial, TrialKey, Verdict
 from simeval.reports.failures import rerun_command
@@ -68,7 +69,6 @@ class RunData:
         return conversation(transcript) | {
             "key": trial.key,
             "status": trial.status,
-            "seconds": trial.seconds,
             "stop_reason": trial.stop_reason,
             "stop_detail": trial.stop_detail,
             "verdicts": [_verdict(verdict) for verdict in trial.verdicts],
@@ -84,6 +84,7 @@ def conversation(transcript: Transcript) -> dict[str, Any]:
         "final_state": readable(transcript.final_state),
         "call_audio": transcript.call_audio,
         "paced": transcript.paced,
+        "waits": [_wait(gap) for gap in waits(transcript)] if transcript.paced else [],
     }
 
 
@@ -128,7 +129,7 @@ def _why(case: CaseResult) -> str:
         return (trial.stop_detail or trial.stop_reason) if trial else ""
     if not (finding := next(iter(verdict.shortfalls), None)):
         return ": ".join(filter(None, (verdict.name, verdict.note)))
-    compared = finding.expected is not None and f"expected {finding.expected}, got {finding.actual}"
+    compared = "" if finding.expected is None else f"expected {finding.expected}, got {finding.actual}"
     return ": ".join(filter(None, (finding.subject or verdict.name, finding.reason or compared)))
 
 
@@ -143,6 +144,11 @@ def _step(step: Step) -> dict[str, Any]:
     if isinstance(step, ToolAnswered):
         return vars(step) | {"result": readable(step.result) or compact_json(step.result)}
     return vars(step) | ({"silent_for": step.silent_for} if isinstance(step, UserSaid) else {})
+
+
+def _wait(gap: Gap) -> dict[str, float]:
+    start = gap.first.speech.end
+    return {"start": start, "end": start + gap.seconds, "held_up": min(gap.held_up, gap.seconds)}
 
 
 def _audio_files(transcript: Transcript) -> list[str]:

@@ -273,6 +273,57 @@ def test_a_refused_connection_is_retried_and_a_bad_key_stops_the_run(project, li
     assert "Stopped early. model service" in project.run().expect(3).out
 
 
+def test_max_concurrency_bounds_the_connections_that_are_open(project, live):
+    open_at_once = []
+
+    async def agent(session, heard):
+        await asyncio.sleep(0.1)
+        open_at_once.append(sum(each.socket.close_code is None for each in live.sessions))
+        await stages(session, heard)
+
+    live.agent = agent
+    project.agent(STAGES)
+    project.cases(*(script(f"call{n}", "Hello.", "It is Ann.") for n in range(3)))
+    configure(project, {"type": "llm_backed"}, models={NEWER: {"max_concurrency": 1}})
+
+    project.run().expect(0)
+
+    assert open_at_once == [1] * 9
+
+
+def test_a_guard_that_replaces_a_reply_loses_none_of_what_follows(project, live):
+    project.agent(f"""
+        from google.adk.models import LlmResponse
+        from google.genai.types import ModelContent
+        def guard(callback_context, llm_response):
+            if "secret" in llm_response.output_transcription.text:
+                return LlmResponse(content=ModelContent("I can't say."))
+        root_agent = LlmAgent(name="desk", model="{NEWER}", after_model_callback=guard)
+    """)
+    project.cases(script("guarded", turn("A secret.", "I can't say."), turn("Hello.", "You said: Hello.")))
+    configure(project, {"type": "llm_backed"}, timeout=5, criteria={"response_match_score": 1})
+
+    project.run().expect(0)
+
+
+def test_closing_callbacks_run_and_may_not_raise(project, live):
+    project.agent(f"""
+        def note(callback_context):
+            callback_context.state["closed"] = 1 / callback_context.state["n"]
+        root_agent = LlmAgent(name="desk", model="{NEWER}", after_agent_callback=note)
+    """)
+    starts = {n: {"app_name": "desk", "user_id": "ann", "state": {"n": n}} for n in (0, 1)}
+    project.cases(*(script(f"n{n}", "Hi.", session_input=starts[n], final_session_state={"closed": 1}) for n in starts))
+    configure(project, {"type": "llm_backed"})
+
+    run = project.run().expect(1).run
+
+    assert [(case.status, case.trials[0].stop_reason) for case in run.cases] == [
+        ("failed", "agent_error"),
+        ("passed", "script_finished"),
+    ]
+
+
 def test_a_recorded_call_replays_with_no_service(project, live, gemini):
     live.agent = stages
     project.agent(STAGES)

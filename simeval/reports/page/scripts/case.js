@@ -23,16 +23,26 @@ export async function caseScreen(run, route) {
   const trialRoute = (each) => ({ ...route, trial: each.key[2] + 1 });
   const toTrial = (by) => trials[trials.indexOf(trial) + by] && go(trialRoute(trials[trials.indexOf(trial) + by]));
   const tab = (each) =>
-    el("a.chip", { href: linkTo(trialRoute(each)), "aria-current": each === trial }, statusMark(each.status), `Trial ${each.key[2] + 1}`);
+    el(
+      "a.chip",
+      { href: linkTo(trialRoute(each)), "aria-current": each === trial },
+      statusMark(each.status),
+      `Trial ${each.key[2] + 1}`,
+    );
 
   const head = el(
     "header.case-head",
-    el("a.button.square", { href: linkTo(gridRoute(route)), "aria-label": "All cases", title: "All cases" }, icon("back")),
+    el(
+      "a.button.square",
+      { href: linkTo(gridRoute(route)), "aria-label": "All cases", title: "All cases" },
+      icon("back"),
+    ),
     el(".case-heading", el("h1", row.id), el("span.quiet", details.file)),
     badge(STATUS_WORDS[row.status], row.status),
     row.flaky && badge("flaky", "error"),
     el(
       ".stepper",
+      view?.actions,
       list.place,
       iconButton("up", "Previous case", () => list.move(-1)),
       iconButton("down", "Next case", () => list.move(1)),

@@ -31,7 +31,7 @@ export async function chatScreen() {
   const composer = form(".composer", send, message, sendButton);
   const initialState = el("textarea.code", { name: "state", rows: 3, placeholder: "{}", spellcheck: "false" });
   const saveButton = button(".button.primary", [icon("save"), "Save as a case"], askToSaveChat);
-  let [drawn, timer, open] = ["", 0, true];
+  let [drawn, timer, open, starting] = ["", 0, true, null];
 
   function show(latest) {
     chat = latest;
@@ -40,7 +40,10 @@ export async function chatScreen() {
     if (drawn === (drawn = JSON.stringify(chat))) return;
     sendButton.disabled = Boolean(chat.conversation) && chat.waiting_for !== "message";
     saveButton.disabled = !chat.turns_to_save;
-    fill(log, chatLog(chat, (approved) => act("chat/confirm", { approved }).then(() => message.focus())));
+    fill(
+      log,
+      chatLog(chat, (approved) => act("chat/confirm", { approved }).then(() => message.focus())),
+    );
     fill(surroundings, chatSurroundings(chat));
     log.scrollTop = log.scrollHeight;
     log.querySelector(".confirm button")?.focus();
@@ -60,14 +63,14 @@ export async function chatScreen() {
 
   async function send({ text }) {
     if (!text.trim() || sendButton.disabled) return;
-    if (!chat.conversation) await start();
+    await starting;
     show(await api("chat/say", { text }));
     if (message.value === text) message.value = "";
   }
 
   async function startOver() {
     if (chat.unsaved && !confirm("This conversation has not been saved. Start a new one?")) return;
-    await start();
+    await (starting = start());
     message.focus();
   }
 
@@ -78,28 +81,46 @@ export async function chatScreen() {
     askToSave("Save as a case", explanation, "chat/save", { name: chat.name, file: chat.file }, () => act("chat"));
   }
 
+  initialState.value = chat.initial_state ?? "";
   const restart = [field("State at the start, as JSON", initialState), el(".actions", el("button.button", "New chat"))];
-  const side = el("section.judgement", el(".actions", saveButton), surroundings, form(".stack", startOver, restart));
+  const restartForm = form(".stack", startOver, restart);
+  const side = el("section.judgement", el(".actions", saveButton), surroundings, restartForm);
   return {
     title: "Chat",
     node: el(".trial.chat", el("section.talk", el("h1", `Chat with ${chat.agent}`), log, composer), side),
     shown() {
       message.focus();
-      show(chat);
+      if (chat.conversation) show(chat);
+      else restartForm.requestSubmit(); // at once, so that the real tools are named before anything is said
     },
     left: () => (open = false),
   };
 }
 
-function chatLog({ conversation, waiting_for, request, stop_reason, stop_detail }, answer) {
-  if (!conversation?.steps.length && !stop_reason) {
-    return notice("Say something to begin", el("p", "Tools answer as they would in a run. Save a conversation to make it a test."));
+function chatLog({ conversation, real_tools, waiting_for, request, stop_reason, stop_detail }, answer) {
+  if (!conversation)
+    return notice("The agent has not started", el("p", "Put right what is wrong, and choose New chat."));
+  if (!conversation.steps.length && !stop_reason) {
+    return notice(
+      "Say something to begin",
+      el("p", "Tools answer as they would in a run. Save a conversation to make it a test."),
+      real_tools.length > 0 && el("p.banner", `These tools really run: ${real_tools.join(", ")}.`),
+    );
   }
-  const choices = [button(".button.primary", "Approve", () => answer(true)), button(".button", "Reject", () => answer(false))];
+  const choices = [
+    button(".button.primary", "Approve", () => answer(true)),
+    button(".button", "Reject", () => answer(false)),
+  ];
   return [
     stepList(conversation),
     waiting_for === "agent" && el("p.working", "The agent is working"),
-    request && el(".card.confirm", el("b", "The agent asks before it calls"), el("code.payload", request), el(".actions", choices)),
+    request &&
+      el(
+        ".card.confirm",
+        el("b", "The agent asks before it calls"),
+        el("code.payload", request),
+        el(".actions", choices),
+      ),
     stop_reason && endingLine(stop_reason, stop_detail),
   ];
 }

@@ -69,7 +69,10 @@ export function field(label, control, hint) {
 /** A list of [term, value] pairs, without those that have no value. */
 export function facts(selector, pairs) {
   const shown = pairs.filter(([, value]) => value);
-  return el(`dl${selector}`, shown.map(([term, value]) => el("div", el("dt", term), el("dd", value))));
+  return el(
+    `dl${selector}`,
+    shown.map(([term, value]) => el("div", el("dt", term), el("dd", value))),
+  );
 }
 
 /** A section that builds its body when first opened. */

@@ -28,7 +28,12 @@ export function gridScreen(run, route) {
   let active = 0;
 
   function drawRow(row, index) {
-    const attributes = { id: `row-${index}`, role: "row", "aria-rowindex": index + 2, "aria-selected": index === active };
+    const attributes = {
+      id: `row-${index}`,
+      role: "row",
+      "aria-rowindex": index + 2,
+      "aria-selected": index === active,
+    };
     const onclick = (event) => event.target.closest("a") || go(caseRoute(route, row));
     const cells = columns.map((column) => gridCell(row, column));
     return el(".grid-row", { ...attributes, onclick }, nameCell(run, row, linkTo(caseRoute(route, row))), cells);
@@ -87,7 +92,9 @@ export function gridScreen(run, route) {
 
   function onGridKey(event) {
     const page = Math.floor(grid.clientHeight / GRID_ROW_HEIGHT) - 1;
-    const move = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, End: Infinity, Home: -Infinity }[event.key];
+    const move = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, End: Infinity, Home: -Infinity }[
+      event.key
+    ];
     if (move) select(active + move);
     else if (event.key === "Enter") open();
     else return;
@@ -120,11 +127,11 @@ export function gridScreen(run, route) {
   };
 }
 
-/** Each case can bring checks of its own, so the rarest criteria share a column. What only measures comes last. */
+/** Each case can bring checks of its own, so all but the most missed and most used criteria share a column. */
 function columnsOf(run) {
-  const gating = run.criteria.filter((each) => each.gates).sort((a, b) => b.cases - a.cases || b.troubles - a.troubles);
+  const gating = run.criteria.filter((each) => each.gates).sort((a, b) => b.troubles - a.troubles || b.cases - a.cases);
   const rare = gating.length > MOST_COLUMNS ? gating.splice(MOST_COLUMNS - 1) : [];
-  const measures = run.criteria.filter((each) => !each.gates);
+  const measures = run.criteria.filter((each) => !each.gates && each.measured);
   const groups = [...gating.map((each) => [each]), rare, ...measures.map((each) => [each])];
   const column = (criteria) => ({ criteria, numbers: new Set(criteria.map((each) => each.number)) });
   return groups.filter((criteria) => criteria.length).map(column);

@@ -3,9 +3,10 @@
 import { el, fill, icon, iconButton } from "./dom.js";
 import { clockTime, counted, duration } from "./format.js";
 import { loadAudio } from "./source.js";
-import { latencies, spokenSteps, timeline } from "./timeline.js";
+import { spokenSteps, timeline } from "./timeline.js";
 
 const WAVE_RATE = 8000;
+const NOTICEABLE_SECONDS = 0.05;
 
 /** Null for a typed conversation. `sounding` is told which steps can be heard, as that changes. */
 export function callPlayer(run, trial, sounding) {
@@ -18,7 +19,14 @@ export function callPlayer(run, trial, sounding) {
   const time = el("span.time");
   const problem = el("p.problem", { role: "status" });
   const onseek = () => ((stopAt = Infinity), (audio.currentTime = seek.value));
-  const seek = el("input", { type: "range", max: seconds, step: 0.1, value: 0, "aria-label": "Position", oninput: onseek });
+  const seek = el("input", {
+    type: "range",
+    max: seconds,
+    step: 0.1,
+    value: 0,
+    "aria-label": "Position",
+    oninput: onseek,
+  });
   const speed = el(
     "select",
     { "aria-label": "Speed", onchange: () => (audio.playbackRate = audio.defaultPlaybackRate = speed.value) },
@@ -70,7 +78,7 @@ export function callPlayer(run, trial, sounding) {
     if (now >= stopAt) audio.pause();
     if (toggleButton.dataset.paused !== String(audio.paused)) fill(toggleButton, icon(audio.paused ? "play" : "pause"));
     toggleButton.dataset.paused = audio.paused;
-    time.textContent = `${clockTime(now)} / ${clockTime(seconds)}`;
+    time.textContent = `${clockTime(Math.min(now, seconds))} / ${clockTime(seconds)}`;
     seek.value = now;
     lanes.moveTo(now);
     const heard = steps.filter(({ speech }) => !audio.paused && speech.start <= now && now < speech.end);
@@ -87,15 +95,26 @@ export function callPlayer(run, trial, sounding) {
   const callLoaded = loadCall();
   time.textContent = `0:00 / ${clockTime(seconds)}`;
   const controls = el(".controls", toggleButton, time, seek, speed);
-  const node = el("section.card.player", { "aria-label": "The call" }, controls, lanes.node, timing(trial), problem, audio);
+  const node = el(
+    "section.card.player",
+    { "aria-label": "The call" },
+    controls,
+    lanes.node,
+    timing(trial),
+    problem,
+    audio,
+  );
   return { node, playStep, toggle, close };
 }
 
 function timing(trial) {
   if (!trial.paced) return el("p.timing", "Speech was not sent in real time, so latencies are not shown.");
-  const waits = latencies(trial).map(({ start, end }) => end - start);
+  const waits = trial.waits.map(({ start, end }) => end - start);
   const mean = waits.reduce((sum, wait) => sum + wait, 0) / waits.length;
   const bargeIns = spokenSteps(trial).filter((step) => step.speech.barge_in).length;
-  const latency = waits.length > 0 && `Latency ${duration(mean)} on average, ${duration(Math.max(...waits))} at worst · `;
-  return el("p.timing", latency, counted(bargeIns, "barge-in"));
+  const latency =
+    waits.length > 0 && `Latency ${duration(mean)} on average, ${duration(Math.max(...waits))} at worst · `;
+  const heldUp = Math.max(0, ...trial.waits.map((wait) => wait.held_up));
+  const excuse = heldUp >= NOTICEABLE_SECONDS && ` · The harness held up replies by up to ${duration(heldUp)}`;
+  return el("p.timing", latency, counted(bargeIns, "barge-in"), excuse);
 }

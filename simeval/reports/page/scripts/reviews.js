@@ -14,7 +14,11 @@ export function verdictReview(run, subject, passes) {
   if (passes == null || !(SERVED || review)) return null;
   if (!SERVED) {
     const agrees = review.should_pass === passes;
-    return el(".review", badge(`A person ${agrees ? "agrees" : "disagrees"}`, agrees ? "accent" : "error"), review.note);
+    return el(
+      ".review",
+      badge(`A person ${agrees ? "agrees" : "disagrees"}`, agrees ? "accent" : "error"),
+      review.note,
+    );
   }
 
   // One after another, since leaving the note for a button saves twice.
@@ -80,7 +84,10 @@ export function callReview(run, trial) {
 function signOffForm(review, save) {
   const rating = (name, label) => {
     const radio = (value) => el("input", { type: "radio", name, value, checked: review?.[name] === value });
-    const scale = el(".scale", [1, 2, 3, 4, 5].map((value) => el("label", radio(value), el("span", value))));
+    const scale = el(
+      ".scale",
+      [1, 2, 3, 4, 5].map((value) => el("label", radio(value), el("span", value))),
+    );
     return el(".rating", { role: "radiogroup", "aria-label": label }, el("span", label), scale);
   };
   const answer = (selector, label, value) => el(`button.button${selector}`, { name: "approved", value }, label);

@@ -19,14 +19,15 @@ export class Run {
 
   constructor(index) {
     Object.assign(this, index);
-    this.criteria = index.criteria.map((name, number) => ({ name, number, cases: 0, troubles: 0, gates: false }));
+    this.criteria = index.criteria.map((name, number) => ({ name, number, cases: 0, troubles: 0 }));
     this.cases.forEach((row, position) => {
       row.position = position;
       row.text = `${row.set}:${row.id}\n${row.why}`.toLowerCase();
-      for (const [number, status] of row.cells) {
+      for (const [number, status, score] of row.cells) {
         const criterion = this.criteria[number];
         criterion.cases += 1;
         criterion.troubles += isTrouble(status);
+        criterion.measured ||= score != null;
         criterion.gates ||= status !== "informational";
       }
     });
@@ -73,7 +74,10 @@ export class Run {
     const key = JSON.stringify(trial);
     return this.reviews.find(
       (each) =>
-        each.kind === kind && each.criterion === criterion && each.finding === finding && JSON.stringify(each.trial) === key,
+        each.kind === kind &&
+        each.criterion === criterion &&
+        each.finding === finding &&
+        JSON.stringify(each.trial) === key,
     );
   }
 

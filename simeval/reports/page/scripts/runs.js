@@ -9,8 +9,18 @@ export async function runsScreen() {
   const runs = await api("runs");
   const links = runs.map(runLink);
   const move = (by) => links[Math.max(0, links.indexOf(document.activeElement) + by)]?.focus();
-  const list = [el("h1", "Runs"), el("ul.run-list", links.map((link) => el("li", link)))];
-  const empty = notice("No runs yet", el("p", "Each run is stored in the folder where it was started."), command("simeval run AGENT_DIR"));
+  const list = [
+    el("h1", "Runs"),
+    el(
+      "ul.run-list",
+      links.map((link) => el("li", link)),
+    ),
+  ];
+  const empty = notice(
+    "No runs yet",
+    el("p", "Each run is stored in the folder where it was started."),
+    command("simeval run AGENT_DIR"),
+  );
   return {
     title: "Runs",
     node: el(".page", el(".column", runs.length ? list : empty)),

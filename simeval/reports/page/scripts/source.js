@@ -10,7 +10,8 @@ export async function loadPart(runId, name) {
 }
 
 export async function loadAudio(run, file) {
-  if (SERVED) return (await request(`runs/${encodeURIComponent(run.id)}/audio?${new URLSearchParams({ file })}`)).blob();
+  if (SERVED)
+    return (await request(`runs/${encodeURIComponent(run.id)}/audio?${new URLSearchParams({ file })}`)).blob();
   if (!embeddedParts.has(`audio/${file}`)) throw new Error(run.audio_left_out[file]);
   return embedded(`audio/${file}`, "audio/mpeg");
 }

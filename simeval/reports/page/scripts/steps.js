@@ -91,7 +91,12 @@ function toolAnswer(step) {
 }
 
 function confirmation(step) {
-  return byline(step, "User", badge(step.approved ? "approves" : "rejects", step.approved ? "passed" : "failed"), step.tool);
+  return byline(
+    step,
+    "User",
+    badge(step.approved ? "approves" : "rejects", step.approved ? "passed" : "failed"),
+    step.tool,
+  );
 }
 
 /** JSON that came on several lines is long, so it shows one line until it is opened. */

@@ -48,7 +48,10 @@ function runDetails({ header, usage }) {
       priced && el("td", used.cost?.toFixed(4) ?? "–"),
     ),
   );
-  const head = el("tr", titles.map((title) => title && el("th", { scope: "col" }, title)));
+  const head = el(
+    "tr",
+    titles.map((title) => title && el("th", { scope: "col" }, title)),
+  );
   return [
     facts(".pairs", [
       ["Agent", header.agent],

@@ -3,20 +3,11 @@
 import { button, el } from "./dom.js";
 import { clockTime, duration } from "./format.js";
 
-const LEAST_PIXELS_A_SECOND = 14;
+const LEAST_PIXELS_A_SECOND = 12;
 const WAVE_BARS = 1200;
 
 export function spokenSteps(trial) {
   return trial.steps.filter((step) => step.speech);
-}
-
-/** The agent's waits before it answers. Where speech wasn't sent in real time, they would mean nothing. */
-export function latencies(trial) {
-  const steps = trial.paced ? spokenSteps(trial) : [];
-  return steps
-    .map((step, index) => [step, steps[index + 1]])
-    .filter(([step, next]) => step.kind === "user" && next?.kind === "agent" && next.speech.start >= step.speech.end)
-    .map(([step, next]) => ({ start: step.speech.end, end: next.speech.start }));
 }
 
 export function timeline(trial, seconds, play) {
@@ -30,10 +21,16 @@ export function timeline(trial, seconds, play) {
   };
   const waves = [el("canvas", { width: WAVE_BARS, height: 80 }), el("canvas", { width: WAVE_BARS, height: 80 })];
   const lane = (kind, wave) =>
-    el(".lane", { "data-kind": kind }, steps.filter((step) => step.kind === kind).map(segment), wave);
-  const waits = latencies(trial).map((wait) =>
-    el(".wait", { style: placed(wait), title: "The agent's latency" }, el("span", duration(wait.end - wait.start))),
-  );
+    el(
+      ".lane",
+      { "data-kind": kind },
+      steps.filter((step) => step.kind === kind && !step.silent_for).map(segment),
+      wave,
+    );
+  const waits = trial.waits.map((wait) => {
+    const title = wait.held_up ? `Latency. Up to ${duration(wait.held_up)} of it is not the agent's.` : "Latency";
+    return el(".wait", { style: placed(wait), title }, el("span", duration(wait.end - wait.start)));
+  });
   const bargeIns = steps
     .filter((step) => step.speech.barge_in)
     .map((step) => el(".barge-in", { style: { left: share(step.speech.start) } }, el("span", "barge-in")));
@@ -42,11 +39,14 @@ export function timeline(trial, seconds, play) {
     el("span", { style: { left: share(index * tick) } }, clockTime(index * tick)),
   );
   const playhead = el(".playhead");
-  const track = el(
-    ".track",
-    { style: { "min-width": `${seconds * LEAST_PIXELS_A_SECOND}px` } },
-    [lane("user", waves[0]), el(".between", waits), lane("agent", waves[1]), el(".ticks", ticks), bargeIns, playhead],
-  );
+  const track = el(".track", { style: { "min-width": `${seconds * LEAST_PIXELS_A_SECOND}px` } }, [
+    lane("user", waves[0]),
+    el(".between", waits),
+    lane("agent", waves[1]),
+    el(".ticks", ticks),
+    bargeIns,
+    playhead,
+  ]);
   const scroller = el(".scrolls", track);
 
   return {

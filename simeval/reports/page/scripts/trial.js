@@ -1,7 +1,7 @@
 // One trial: the conversation beside what the criteria made of it.
 
 import { button, command, el, facts, folded, icon } from "./dom.js";
-import { duration, isTrouble, spaced } from "./format.js";
+import { isTrouble, spaced } from "./format.js";
 import { callPlayer } from "./player.js";
 import { callReview } from "./reviews.js";
 import { askToSave } from "./saving.js";
@@ -30,12 +30,12 @@ export function trialView(run, details, trial) {
   let scrolls = false;
   const verdicts = verdictPanel(run, trial, (numbers, status) => {
     lightSteps(conversation, numbers, status);
+    const first = steps.querySelector("[data-lit]");
     // Where the verdicts sit above the conversation, opening a case shouldn't scroll past them.
-    if (scrolls || conversation.scrollHeight > conversation.clientHeight) {
-      steps.querySelector("[data-lit]")?.scrollIntoView({ block: "center" });
-    }
+    const mayScroll = scrolls || conversation.scrollHeight > conversation.clientHeight;
+    if (first && mayScroll && !isInSight(first)) first.scrollIntoView({ block: "center" });
   });
-  const ending = endingLine(trial.stop_reason, trial.stop_detail, duration(trial.seconds));
+  const ending = endingLine(trial.stop_reason, trial.stop_detail);
   const brokeOff = isTrouble(trial.status) && !trial.verdicts.length;
   const conversation = el(
     "section.conversation",
@@ -45,19 +45,20 @@ export function trialView(run, details, trial) {
     trial.earlier.length > 0 && folded("Said before the case began", () => trial.earlier.map((line) => el("p", line))),
     steps,
     ending,
+    player && callReview(run, trial),
   );
   const side = el(
     "section.judgement",
     { "aria-label": "Verdicts" },
     brokeOff && el(".broke-off", { "data-status": trial.status }, endingLine(trial.stop_reason, trial.stop_detail)),
     verdicts.node,
-    player && callReview(run, trial),
-    el(".stack", el("h2", "Run it again"), command(details.command), saveButton(run, details, trial)),
+    el(".stack", el("h2", "Run it again"), command(details.command)),
     background(details, trial),
   );
   return {
     node: el(".trial", conversation, side),
     player,
+    actions: saveButton(run, details, trial),
     shown() {
       verdicts.chooseFirstTrouble();
       scrolls = true;
@@ -65,9 +66,13 @@ export function trialView(run, details, trial) {
   };
 }
 
-export function endingLine(reason, detail, ...more) {
-  const title = el("b", ENDINGS[reason] ?? spaced(reason));
-  return el(".ending", el("div", title, more.map((text) => el("span.quiet", ` · ${text}`))), detail && el("p", detail));
+function isInSight(node) {
+  const { left, top, bottom } = node.getBoundingClientRect();
+  return [top + 2, bottom - 2].every((y) => node.contains(document.elementFromPoint(left + 20, y)));
+}
+
+export function endingLine(reason, detail) {
+  return el(".ending", el("b", ENDINGS[reason] ?? spaced(reason)), detail && el("p", detail));
 }
 
 function scenarioCard({ conversation_plan, user_persona }) {
@@ -77,13 +82,14 @@ function scenarioCard({ conversation_plan, user_persona }) {
 
 function saveButton(run, details, trial) {
   if (!SERVED || !details.scenario || !trial.turns.length) return null;
+  const title = "Save as a scripted case";
   const explanation =
     "The user's words become a script, and simulated tools will answer as they did here. " +
-    "The case keeps its checks and rubrics, so it fails until the agent is put right.";
+    "The case keeps its checks and rubrics.";
   const defaults = { trial: trial.key, name: `${trial.key[1]}_scripted`, file: details.file };
   const path = `runs/${encodeURIComponent(run.id)}/scripts`;
-  const ask = () => askToSave("Save as a scripted case", explanation, path, defaults);
-  return el(".actions", button(".button", [icon("save"), "Save as a scripted case"], ask));
+  const ask = () => askToSave(title, explanation, path, defaults);
+  return button(".button", [icon("save"), el("span", title)], ask, { "aria-label": title });
 }
 
 function background(details, trial) {

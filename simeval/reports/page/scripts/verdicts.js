@@ -1,9 +1,11 @@
 // What the criteria made of a trial. Choosing a verdict or a finding lights up the steps that it cites.
 
 import { markedDifferences } from "./diff.js";
-import { button, el, facts } from "./dom.js";
+import { button, el, facts, folded } from "./dom.js";
 import { STATUS_WORDS, breakable, counted, figure, isTrouble, shortName, statusMark } from "./format.js";
 import { verdictReview } from "./reviews.js";
+
+const MOST_MET_SHOWN = 3;
 
 /** `light(steps, status)` is called with what was chosen. */
 export function verdictPanel(run, trial, light) {
@@ -45,15 +47,23 @@ export function verdictPanel(run, trial, light) {
     const telling = verdict.findings.filter((each) => each.passes !== true);
     const name = el("b", breakable(verdict.name));
     const label = [statusMark(verdict.status), name, el("span.against", againstThreshold(verdict))];
-    const findings = [...verdict.findings.entries()].sort(([, a], [, b]) => (a.passes === true) - (b.passes === true));
+    const met = verdict.findings.filter((each) => each.passes === true);
+    const list = (findings) =>
+      el(
+        "ul",
+        findings.map((each) => findingItem(verdict, each, verdict.findings.indexOf(each))),
+      );
     const about = { trial: trial.key, criterion: verdict.name, finding: null };
     return el(
       "section.verdict",
       { "data-status": verdict.status },
       chooser(".chooser.verdict-title", label, telling.length ? telling : verdict.findings, verdict.status),
       verdict.note && el("p.verdict-note", verdict.note),
-      el("ul", findings.map(([index, finding]) => findingItem(verdict, finding, index))),
-      !findings.length && verdictReview(run, about, verdict.passes),
+      list(telling),
+      met.length > MOST_MET_SHOWN
+        ? folded(`${met.length} ${telling.length ? "more " : ""}were met`, () => list(met))
+        : list(met),
+      !verdict.findings.length && verdictReview(run, about, verdict.passes),
     );
   }
 
@@ -61,7 +71,11 @@ export function verdictPanel(run, trial, light) {
     ".verdicts",
     decisive.map(verdictCard),
     !decisive.length && el("p.quiet", whyNoVerdicts(trial)),
-    measures.length > 0 && facts(".measures", measures.map((each) => [shortName(each.name), figure(each.score)])),
+    measures.length > 0 &&
+      facts(
+        ".measures",
+        measures.map((each) => [shortName(each.name), figure(each.score)]),
+      ),
     skipped.map((verdict) => el("p.skipped", el("b", breakable(verdict.name)), ` does not apply: it ${verdict.note}.`)),
   );
   const chooseFirstTrouble = () => isTrouble(decisive[0]?.status) && panel.querySelector(".finding .chooser")?.click();
@@ -105,5 +119,7 @@ function comparison({ expected, actual }) {
 }
 
 function whyNoVerdicts(trial) {
-  return trial.status === "unscored" ? "This trial was not scored." : "The conversation broke off, so it was not scored.";
+  return trial.status === "unscored"
+    ? "This trial was not scored."
+    : "The conversation broke off, so it was not scored.";
 }
