@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from simeval.core.case import Case
-from simeval.core.config.base import ModelChoice
+from simeval.core.config.base import Endpoint, ModelChoice
 from simeval.core.diagnostics import Diagnostics, Place
 from simeval.core.files.evalsets import EvalSet
 from simeval.core.files.validation import validate
@@ -35,7 +35,7 @@ class JudgingPlan:
     options: RunOptions
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
     cases: list[PlannedCase] = field(default_factory=list)
-    judges: dict[tuple[str, str | None, str | None], ModelChoice] = field(default_factory=dict)
+    judges: dict[Endpoint, ModelChoice] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.planner = Planner(self.diagnostics)
@@ -70,8 +70,8 @@ class JudgingPlan:
 
     def use_judge(self, choice: ModelChoice, place: Place) -> None:
         choice = self.providers.chosen(choice)
-        if (identity := (choice.name, choice.base_url, choice.api_key_env)) not in self.judges:
-            self.judges[identity] = choice
+        if choice.endpoint not in self.judges:
+            self.judges[choice.endpoint] = choice
             learn_secrets(filter(None, [choice.api_key_env]))
             if not self.options.replay:
                 with reported_at(self.diagnostics.about("--model") if self.providers.override else place):

@@ -23,7 +23,7 @@ def check_harness_models(cases: list[PlannedCase], providers: Providers, *, scor
     for planned in cases:
         for role, choice, place in planned.models(scored=scored):
             choice = providers.chosen(choice)
-            if (identity := (choice.name, choice.base_url, choice.api_key_env)) not in checked:
+            if (identity := (choice.endpoint, id(choice.generation))) not in checked:
                 checked.add(identity)
                 with reported_at(
                     place.diagnostics.about("--model") if providers.override and role != "speech" else place

@@ -106,7 +106,7 @@ async def open_door(plan: ModelPlan, also_using: Sequence[ModelChoice] = ()) -> 
 
 def _choices(plan: ModelPlan) -> list[ModelChoice]:
     used = (choice for each in plan.cases for _, choice, _ in each.models(scored=plan.options.score))
-    return [*{(choice.name, choice.base_url, choice.api_key_env): choice for choice in used}.values()]
+    return [*{choice.endpoint: choice for choice in used}.values()]
 
 
 @contextmanager

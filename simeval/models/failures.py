@@ -19,6 +19,7 @@ _NO_CREDENTIALS = {"DefaultCredentialsError", "RefreshError", "AuthenticationErr
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)|FAILED_PRECONDITION")
 _SPENT_QUOTA = re.compile(r"PerDay|per[ _]day|insufficient_quota|spending cap|credits are depleted", re.IGNORECASE)
 _RETRY_DELAY = re.compile(r"""retryDelay["']: ?["']([\d.]+)s""")
+_ANSWERED_INSTEAD_OF_READING = "should only be used for TTS"
 LONGEST_WAIT_SECONDS = 300
 
 
@@ -59,6 +60,8 @@ def diagnose(error: Exception) -> CallFailed | None:
     hint = _retry_hint(str(error), getattr(response, "headers", None) or {})
     if status in (401, 402, 403) or (status == 400 and _BAD_KEY.search(str(error))):
         return CallFailed("fatal", f"{message} Check the key and what it may use.")
+    if _ANSWERED_INSTEAD_OF_READING in detail:
+        return UnusableReply(message)
     if status == 404:
         return CallFailed("fatal", f"{message} Check the model's name.")
     if status == 429 and (_SPENT_QUOTA.search(str(error)) or (hint or 0) > LONGEST_WAIT_SECONDS):

@@ -12,11 +12,12 @@ from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.adk.models.registry import LLMRegistry
 
-from simeval.core.config.base import ModelChoice
+from simeval.core.config.base import Endpoint, ModelChoice
 from simeval.core.config.voice import CLOUD_TTS, PIPER, SpeechChoice
 from simeval.core.errors import SetupError, require_extra
 from simeval.models import local, speech_clients
 from simeval.models.openai_compatible import OpenAICompatible, connect
+from simeval.models.thinking import check_thinking
 
 
 class Client(Protocol):
@@ -29,7 +30,7 @@ _SPEECH_CLIENTS: dict[str, Callable[[], Client]] = {PIPER: speech_clients.Piper,
 class Providers:
     def __init__(self, override: str | None = None) -> None:
         self.override = override
-        self._clients: dict[tuple[str, str | None, str | None], Client] = {}
+        self._clients: dict[Endpoint, Client] = {}
         self._local_urls: dict[str, str] = {}
         self._resources = AsyncExitStack()
 
@@ -51,7 +52,7 @@ class Providers:
                 self._local_urls[choice.name] = self._resources.enter_context(local.serve(choice.name))
 
     def client(self, choice: ModelChoice) -> Client:
-        key = (choice.name, choice.base_url, choice.api_key_env)
+        key = choice.endpoint
         if key not in self._clients:
             if url := self._local_urls.get(choice.name, choice.base_url):
                 http = connect(url, choice.api_key_env)
@@ -68,6 +69,7 @@ class Providers:
 
 
 def check_choice(choice: ModelChoice, *, credentials: bool) -> None:
+    check_thinking(choice)
     if isinstance(choice, SpeechChoice):
         _check_speech(choice, credentials=credentials)
     elif local.is_local(choice.name):

@@ -16,13 +16,19 @@ from simeval.models.door import Call
 from simeval.models.failures import UnusableReply
 from simeval.models.trial_models import TrialModels, describe_config
 
+# Gemini TTS is a language model. Given a bare question it may try to answer it, which the service then refuses.
+_READ_ALOUD = "Read this aloud, word for word, as someone on the phone would say it:"
+
 
 async def speak(models: TrialModels, choice: SpeechChoice, voice: str | None, text: str) -> Clip:
     config = _config(choice, voice)
+    script = f"{_READ_ALOUD}\n{text}" if "gemini" in choice.name else text
 
     async def send() -> list[LlmResponse]:
         client = models.door.providers.client(choice)
-        request = LlmRequest(model=choice.name, contents=[types.UserContent(text)], config=config.model_copy(deep=True))
+        request = LlmRequest(
+            model=choice.name, contents=[types.UserContent(script)], config=config.model_copy(deep=True)
+        )
         return [response async for response in client.generate_content_async(request)]
 
     call = Call("speech", choice.name, send, _sound_in)

@@ -42,7 +42,7 @@ def twin_lines(run: Run) -> Iterator[Text]:
 def _only_by_voice(run: Run, case: CaseResult) -> Iterator[Text]:
     trial = next((each for each in case.trials if each.status == "failed"), case.trials[0])
     missed = ", ".join(verdict.name for verdict in trial.verdicts if verdict.status == "failed") or trial.stop_reason
-    yield Text(printable(f"  {case.eval_set_id}:{case.eval_id} fails only by voice: {missed}"))
+    yield Text("  " + printable(f"{case.eval_set_id}:{case.eval_id} fails only by voice: {missed}"))
     said = [step for step in run.transcript(trial.key).steps if isinstance(step, UserSaid) and step.speech]
     misheard = [step for step in said if step.heard_as is not None]
     for step in misheard:

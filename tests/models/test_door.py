@@ -157,6 +157,26 @@ def test_missing_credentials_are_found_before_any_call(project):
     assert "Set GOOGLE_API_KEY" in play(project).expect(2).err
 
 
+@pytest.mark.parametrize(
+    ("model", "thinking", "fix"),
+    [
+        ("gemini-3-flash", {"thinking_level": "LOW", "thinking_budget": 0}, "Remove one"),
+        ("gemini-2.5-flash", {"thinking_level": "LOW"}, "Use thinking_budget"),
+        ("gemini-2.5-pro", {"thinking_budget": 0}, "Use -1, or 128 to 32768"),
+        ("gemini-2.5-flash-lite", {"thinking_budget": 100}, "Use -1, 0, or 512 to 24576"),
+        ("gemini-2.5-flash", {"thinking_budget": 0}, None),
+        ("gemini-3-flash", {"thinking_level": "LOW"}, None),
+    ],
+)
+def test_thinking_options_that_the_model_would_refuse_cost_no_request(project, gemini, model, thinking, fix):
+    project.cases(script("case", "Hello."))
+    options = {"judge_model": model, "judge_model_config": {"thinking_config": thinking}}
+    project.config(criteria={FINAL: judged("kind", **options)})
+    result = project.run().expect(2 if fix else 0)
+    assert (fix or "") in result.err
+    assert bool(gemini.requests) == (not fix)
+
+
 def test_a_key_reaches_nothing_that_is_written(project, gemini):
     numbers = count()
     gemini.agent = lambda request: error(400, f"Bad: {KEY}") if next(numbers) else f"My key is {KEY}."

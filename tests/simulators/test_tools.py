@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simeval.core.draws import draw
-from tests.support.gemini import error
+from tests.support.gemini import error, relations
 from tests.support.project import SPEAKS, environment, scenario, script, simulate, turn
 
 BOOK = 'call book {"day": "friday"}'
@@ -274,8 +274,8 @@ root_agent = LlmAgent(name="desk", model=MODEL, tools=[create_order, get_order])
 def test_the_mock_keeps_state_per_trial_and_knows_only_ids_that_were_created_or_given(project, gemini):
     project.agent(SHOP)
     project.write("desk/data.json", {"orders": ["OLD-1"]})
-    gemini.relations = lambda request: {"identifiers": [{"parameter": "order_id", "created_by": ["create_order"]}]}
-    gemini.mock = lambda request: {"order_id": "NEW-1"}
+    gemini.relations = lambda request: relations(request, create_order="order_id")
+    gemini.mock = lambda request: {"order_id": "OLD-1" if request.text.endswith('"OLD-1"}') else "NEW-1"}
     gets = [f'call get_order {{"order_id": "{name}"}}' for name in ("NEW-1", "OLD-1", "NEW")]
     project.cases(script("creates", 'call create_order {"item": "pen"}', *gets), script("other", gets[0], gets[0]))
     tools = simulate("create_order", **MOCK), simulate("get_order", **MOCK)
@@ -293,6 +293,18 @@ def test_the_mock_keeps_state_per_trial_and_knows_only_ids_that_were_created_or_
     assert "OLD-1" in gemini.of("mock")[0].text
     assert project.real_calls == []
     project.run("main:other", "--replay", "r.json").expect(0)
+
+
+def test_a_mock_that_answers_about_another_record_is_asked_again(project, gemini):
+    project.agent(SHOP)
+    gemini.relations = lambda request: relations(request, create_order="order_id")
+    replies = iter(["NEW-1", "OLD-1", "NEW-1"])
+    gemini.mock = lambda request: {"order_id": next(replies)}
+    calls = 'call create_order {"item": "pen"}', 'call get_order {"order_id": "NEW-1"}'
+    result = play(project, *calls, tools=[simulate("create_order", **MOCK), simulate("get_order", **MOCK)]).expect(0)
+    assert [answer[2] for answer in result.answers] == [{"order_id": "NEW-1"}] * 2
+    assert 'this record, which overrides the data:\n{"order_id": "NEW-1"}' in gemini.of("mock")[1].text
+    assert 'it is about the order_id "OLD-1"' in gemini.of("mock")[2].text
 
 
 @pytest.mark.parametrize("reply", [{"order_id": 7}, "Sure!", error(400)])

@@ -88,6 +88,13 @@ def verdicts(request, decide=lambda rubric: True, steps=(1,)):
     }
 
 
+def relations(request, **creates):
+    """A reply in which each of these tools creates the identifier given, and the others create nothing."""
+    tools = re.findall(r"(?m)^tool ([\w.-]+)", request.text)
+    effects = {tool: "creates a new record" if tool in creates else "other" for tool in tools}
+    return {"tools": [{"name": tool, "effect": effects[tool], "identifier": creates.get(tool, "")} for tool in tools]}
+
+
 def obedient_agent(request):
     """Calls what the user names, as in `call book {"day": "friday"}`, tells the result, and echoes all else."""
     last = request.parts[-1]
@@ -110,7 +117,7 @@ class Gemini(ThreadingHTTPServer):
         self.closing = threading.Event()
         self.agent, self.judge = obedient_agent, verdicts
         self.user = lambda request: "</finished>"
-        self.relations = lambda request: {"identifiers": []}
+        self.relations = relations
         self.mock = lambda request: {"mocked": True}
         self.matcher = lambda request: {"reason": "Alike.", "verdict": "yes"}
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -142,6 +149,8 @@ def _refusal(request):
         return error(400, "A response schema needs the JSON MIME type.", "INVALID_ARGUMENT")
     if re.search(r'"(const|pattern)": "', json.dumps(request.schema)):
         return error(400, "The schema uses an unsupported keyword.", "INVALID_ARGUMENT")
+    if {"thinking_level", "thinking_budget"} <= config.get("thinkingConfig", {}).keys():
+        return error(400, "Set only one of thinking budget and thinking level.", "INVALID_ARGUMENT")
     if not request.parts or any(part.get("text") == "" for part in request.parts):
         return error(400, "Contents must not be empty.", "INVALID_ARGUMENT")
     return None

@@ -18,11 +18,12 @@ import trustme
 from websockets.asyncio.server import serve
 from websockets.exceptions import ConnectionClosed
 
-from tests.support.gemini import KEY
+from tests.support.gemini import KEY, error
 
 OLDER, NEWER = "gemini-live-2.5-flash-native-audio", "gemini-3.1-flash-live-preview"
 TTS = "gemini-2.5-flash-preview-tts"
 SPEAKING = {"type": "llm_audio", "audio_model": TTS}
+NOT_READ_ALOUD = error(400, "The model should only be used for TTS.", "INVALID_ARGUMENT")
 _LOWEST_HZ, _STEP_HZ = 500, 40
 _LOUD = 0.1
 END_OF_SPEECH_SECONDS = 0.1
@@ -203,9 +204,12 @@ class Live:
         return [request for request in self._gemini.requests if "tts" in request.model]
 
     def speak(self, request):
+        order, _, words = request.text.partition(":\n")
+        if not order.startswith("Read this aloud"):  # the real service refuses only some bare texts
+            return NOT_READ_ALOUD
         with self._lock:
-            self.phrases += [] if request.text in self.phrases else [request.text]
-        pcm = tone(self.speech_seconds, _LOWEST_HZ + _STEP_HZ * self.phrases.index(request.text))
+            self.phrases += [] if words in self.phrases else [words]
+        pcm = tone(self.speech_seconds, _LOWEST_HZ + _STEP_HZ * self.phrases.index(words))
         data = base64.b64encode(bytes(4_800) + pcm + bytes(14_400)).decode()  # synthesizers pad their speech
         return [{"inlineData": {"mimeType": "audio/L16;codec=pcm;rate=24000", "data": data}}]
 

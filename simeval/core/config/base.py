@@ -78,6 +78,14 @@ class ModelChoice:
     base_url: str | None = None
     api_key_env: str | None = None
 
+    @property
+    def endpoint(self) -> "Endpoint":
+        return self.name, self.base_url, self.api_key_env
+
+
+Endpoint = tuple[str, str | None, str | None]
+"""What one client serves."""
+
 
 class EndpointSettings(Settings):
     """A role that may be played by a model on an OpenAI-compatible server."""

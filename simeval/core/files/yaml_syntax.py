@@ -90,6 +90,8 @@ class _Builder:
         self._aliased = 0
 
     def take(self, event: yaml.Event) -> None:
+        if self.documents and isinstance(event, yaml.NodeEvent) and getattr(event, "value", True):  # a bare --- is ""
+            raise BadSyntax(_line(event), "The file holds a second YAML document.", "Give each its own file.")
         if isinstance(event, yaml.ScalarEvent):
             self._scalar(event)
         elif isinstance(event, yaml.CollectionStartEvent):
@@ -136,8 +138,6 @@ class _Builder:
         if height > parent.height:
             parent.height = height
         if type(parent.value) is list:
-            if parent.value is self.documents and self.documents and value is not None:
-                raise BadSyntax(_line(event), "The file holds a second YAML document.", "Give each its own file.")
             parent.value.append(value)
         elif parent.key is None:
             if height:

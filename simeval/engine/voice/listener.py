@@ -62,7 +62,10 @@ class Listener:
             self._gives_sound, self._interrupted, self.ended_at = True, False, None
             if self.replies.add_sound(event.author, Clip.joined([blob])):
                 self._replied()
-        if event.content and not event.partial:
+        is_replacement = event.turn_complete and text_of(event.content)
+        if is_replacement:  # a callback's reply, which ADK marks as partial, like the piece that it replaced
+            self._add_content(event.model_copy(update={"partial": False}))
+        elif event.content and not event.partial:
             self._add_content(event)
         if event.content and audio_in(event.content):
             # A workflow's session holds on to every event, and would hold the whole call's sound.
@@ -71,8 +74,7 @@ class Listener:
             self.replies.interrupt()
             self._interrupted = True
             self.expect_reply()
-        if event.turn_complete and text_of(event.content):
-            # A callback has replaced the reply. ADK may now drop the connection, along with what is sent to it.
+        if is_replacement:  # ADK may now drop the connection, along with what is sent to it
             self.replies.interrupt()
             self.ended_at = monotonic() + _RESTART_SECONDS
         elif event.turn_complete:

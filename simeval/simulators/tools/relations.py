@@ -8,7 +8,7 @@ from typing import Any
 
 from simeval.core.config.base import ModelChoice
 from simeval.core.narration import describe_tool
-from simeval.core.transcript import ToolDescription
+from simeval.core.transcript import ToolDescription, compact_json
 from simeval.models.failures import UnusableReply
 from simeval.models.trial_models import Prompt, TrialModels
 
@@ -18,20 +18,24 @@ Creators = dict[str, list[str]]
 """For each identifier, the tools that create its values."""
 
 _INSTRUCTIONS = "You work out how the tools of a back end depend on each other."
-_QUESTION = """\
-List each parameter that is the identifier of a record which one of these tools creates, such as an id.
-Answer in JSON: {"identifiers": [{"parameter": its name, "created_by": [the tools that create such a record]}]}"""
-_NAMES = {"type": "array", "items": {"type": "string"}}
-_IDENTIFIER = {
+# Small models name every tool as a creator unless they must choose one effect for each.
+_CREATES = "creates a new record"
+_EFFECTS = [_CREATES, "reads or changes an existing record", "other"]
+_QUESTION = f"""\
+Answer in JSON, with an entry under "tools" for each tool:
+- "name"
+- "effect": one of {compact_json(_EFFECTS)}
+- "identifier": the parameter by which other tools refer to that record afterwards, such as an id, or else \"\""""
+_TOOL = {
     "type": "object",
-    "properties": {"parameter": {"type": "string"}, "created_by": _NAMES},
-    "required": ["parameter", "created_by"],
+    "properties": {
+        "name": {"type": "string"},
+        "effect": {"type": "string", "enum": _EFFECTS},
+        "identifier": {"type": "string"},
+    },
+    "required": ["name", "effect", "identifier"],
 }
-_SCHEMA = {
-    "type": "object",
-    "properties": {"identifiers": {"type": "array", "items": _IDENTIFIER}},
-    "required": ["identifiers"],
-}
+_SCHEMA = {"type": "object", "properties": {"tools": {"type": "array", "items": _TOOL}}, "required": ["tools"]}
 # Taking a quantity or a query for an identifier would show the agent an error that no back end would give.
 _NAMED_LIKE_AN_ID = re.compile(r"(?i)(id|number|code|ref|reference|key|token|sku|handle)$")
 
@@ -58,12 +62,13 @@ class Relations:
         return self._known[choice.name]
 
     def _read(self, answer: dict[str, Any]) -> Creators:
-        names = {tool.name for tool in self._tools}
         try:
-            return {
-                each["parameter"]: makers
-                for each in answer["identifiers"]
-                if _NAMED_LIKE_AN_ID.search(each["parameter"]) and (makers := sorted(names & {*each["created_by"]}))
-            }
-        except (KeyError, TypeError) as error:
-            raise UnusableReply('it needs "identifiers", each with "parameter" and "created_by"') from error
+            said = {each["name"].removeprefix("tool "): each for each in answer["tools"]}
+            creators: Creators = {}
+            for tool in self._tools:
+                effect, identifier = said[tool.name]["effect"], said[tool.name]["identifier"]
+                if effect == _CREATES and _NAMED_LIKE_AN_ID.search(identifier):
+                    creators.setdefault(identifier, []).append(tool.name)
+        except (KeyError, TypeError, AttributeError) as error:
+            raise UnusableReply('it needs "tools", with a "name", "effect" and "identifier" for every one') from error
+        return creators

@@ -6,7 +6,7 @@ import pytest
 import soundfile
 
 from simeval.audio.clip import Clip
-from tests.support.live import SPEAKING, TTS, tone
+from tests.support.live import NOT_READ_ALOUD, SPEAKING, TTS, tone
 from tests.support.project import DEFAULT_AGENT, SPEAKS, script
 
 LIVE = {"timeout_seconds": 20}
@@ -42,13 +42,13 @@ def test_gemini_tts_gets_a_voice_that_it_has_whatever_model_is_named(project, li
     project.run("--model", "gemini-2.5-pro").expect(0)
 
     (request,) = live.spoken
-    assert (request.model, request.text, voice_of(request)) == (user["audio_model"], "Hello.", voice)
+    assert (request.model, request.text.splitlines()[1], voice_of(request)) == (user["audio_model"], "Hello.", voice)
     assert request.body["generationConfig"]["responseModalities"] == ["AUDIO"]
 
 
 def test_speech_with_no_sound_is_asked_for_again_and_then_is_an_error(project, live, gemini):
-    failures = iter([True])
-    gemini.agent = lambda r: "No sound." if r.text == "Never." or next(failures, False) else live.speak(r)
+    failures = iter([NOT_READ_ALOUD, "No sound."])
+    gemini.agent = lambda r: "No sound." if r.text.endswith("Never.") else next(failures, None) or live.speak(r)
     project.cases(script("once", "Hello."), script("never", "Never."))
     configure(project)
 
@@ -120,7 +120,7 @@ def test_voices_and_noise_follow_the_seed_and_not_the_selection(project, live):
     key = ("main", "case4", 0)
 
     sound = sound_of(project.run().expect(0), key)
-    voices = {request.text: voice_of(request) for request in live.spoken}
+    voices = {request.text.splitlines()[1]: voice_of(request) for request in live.spoken}
 
     assert {*voices.values()} == {"Puck", "Charon"}
     assert sound_of(project.run("desk/main.evalset.json:case4").expect(0), key) == sound
