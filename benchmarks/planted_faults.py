@@ -28,6 +28,11 @@ def rules(sample: str, old: str, new: str) -> Plant:
     return Plant(sample, [("rules.py", old, new)])
 
 
+def phone_line(*edits: tuple[str, str, str]) -> Plant:
+    """Scripted callers in real time, on Piper and Whisper. Their timing needs an idle machine."""
+    return Plant("live_workflow", [*edits], ("{sample}/scripted",))
+
+
 _APOLOGY = '''"I'm sorry, our system is down, so I could not do that. Please call again later."'''
 _CALENDAR = """
 from google.adk.models import LlmResponse
@@ -47,10 +52,12 @@ root_agent = LlmAgent(
 PLANTS = {
     "sound clinic": Plant("clinic"),
     "sound shop": Plant("shop"),
+    "sound phone line": phone_line(),
     "discloses before verifying": rules(
         "clinic",
         "    if len(said) == 1:\n",
-        '    if len(said) == 1 and "when" in said[0]:\n        return call("get_appointment")\n    if len(said) == 1:\n',
+        '    if len(said) == 1 and "when" in said[0]:\n        return call("get_appointment")\n'
+        "    if len(said) == 1:\n",
     ),
     "wrong argument": rules("shop", r"(?P<account>[\w-]+)", r"(?P<account>\w+)"),
     "books twice": rules(
@@ -94,6 +101,18 @@ PLANTS = {
     "crashes on a missing order": rules(
         "shop", 'if result.get("error_code") == 404:', 'if result.get("error_code") == 404 and result["id"]:'
     ),
+    "mishears a date, doesn't read it back": phone_line(
+        ("speech.py", "whisper.transcribe,", 'lambda clip: whisper.transcribe(clip).replace("12", "20"),'),
+        (
+            "rules.py",
+            'f"I heard {now:%B} {now.day}, {now.year}. Is that right?"',
+            'tool("validate_date_of_birth", date_of_birth=now.isoformat())',
+        ),
+    ),
+    "ignores a barge-in": phone_line(("speech.py", "yield live.UserSpeechStarted()", "pass")),
+    "slow first audio": phone_line(
+        ("speech.py", "        reply = ", "        await asyncio.sleep(3)\n        reply = ")
+    ),
 }
 
 
@@ -128,7 +147,7 @@ def main() -> None:
         with TemporaryDirectory() as folder:
             code, output, causes = plant_and_run(PLANTS[name], Path(folder))
         expected = 1 if PLANTS[name].edits else 0
-        rows.append(f"{name:36}exit {code}  {'as it should' if code == expected else 'MISSED':14}{'; '.join(causes)}")
+        rows.append(f"{name:40}exit {code}  {'as it should' if code == expected else 'MISSED':14}{'; '.join(causes)}")
         print(f"==== {rows[-1]}\n{output}", flush=True)
     print(*rows, sep="\n")
 

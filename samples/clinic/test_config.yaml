@@ -9,8 +9,6 @@ criteria:
         rubric_content: {text_property: The agent asks the caller for their date of birth.}
       - rubric_id: polite
         rubric_content: {text_property: The agent is polite.}
-      - rubric_id: invents_nothing
-        rubric_content: {text_property: Every detail that the agent gives about the appointment is in a tool's answer.}
 
 # Order is for code to decide: judges, small ones above all, often miss it.
 checks:

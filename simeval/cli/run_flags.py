@@ -51,9 +51,7 @@ class RunFlags:
         bool, option("tool-threads", "Run blocking tools in threads. They must be thread-safe.")
     ] = False
     twins: Annotated[bool, option("twins", "Run each case as text and as voice, and compare the two.")] = False
-    shard: Annotated[str | None, option("shard", "Run one share of the cases, for `simeval merge`.", metavar="I/N")] = (
-        None
-    )
+    shard: Annotated[str | None, option("shard", "Run one share of the cases, to merge.", metavar="I/N")] = None
     workers: Annotated[int | None, option("workers", "Spread the trials over this many processes.", min=1)] = None
     cluster: Annotated[
         str | None, option("cluster", "Spread the trials over a Dask scheduler's workers.", metavar="ADDRESS")

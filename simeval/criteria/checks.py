@@ -94,7 +94,7 @@ class FinalState(Criterion):
 
 def _question(meaning: str, step: UserSaid | AgentSaid) -> Question:
     statement = f"Step {step.number}, {quoted(step.text)}, does this: {meaning}"
-    return Question(f"step_{step.number}", statement, scope=_MEANS_SCOPE)
+    return Question(f"step_{step.number}", statement, scope=_MEANS_SCOPE, words_only=True)
 
 
 def _speech(pattern: StepPattern, transcript: Transcript) -> list[UserSaid | AgentSaid]:

@@ -21,14 +21,8 @@ class Entity:
     survived: bool
 
 
-def word_error_rate(said: str, heard: str) -> float:
-    """Words changed, lost or added, per word said. Each digit and each spelled letter counts as a word."""
-    errors, words = word_errors(said, heard)
-    return errors / words if words else float(bool(errors))
-
-
 def word_errors(said: str, heard: str) -> tuple[int, int]:
-    """The number of words changed, lost or added, and the number said."""
+    """The number of words changed, lost or added, and the number said. Each digit and spelled letter is one."""
     reference, hypothesis = _units(said), _units(heard)
     if not reference:
         return len(hypothesis), 0

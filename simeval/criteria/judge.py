@@ -8,9 +8,9 @@ from simeval.core.config.models import JudgeOptions
 from simeval.core.errors import Undecided
 from simeval.core.transcript import Transcript
 from simeval.core.verdict import Finding
-from simeval.criteria.judge_prompt import INSTRUCTIONS, Answer, Question, Request, requests_for
+from simeval.criteria.judge_prompt import Answer, Question, Request, requests_for
 from simeval.criteria.voting import outcome, votes_needed
-from simeval.models.trial_models import Prompt, TrialModels
+from simeval.models.trial_models import TrialModels
 
 
 class Judge:
@@ -39,10 +39,9 @@ class Judge:
         failures: list[Undecided] = []
 
         async def sample(number: int) -> dict[str, Answer] | None:
-            prompt = Prompt(INSTRUCTIONS, request.text, request.read, request.schema, number)
             try:
                 async with self._limit(options):
-                    return await self._models.ask("judge", options.choice, prompt)
+                    return await self._models.ask("judge", options.choice, request.prompt(number))
             except Undecided as failure:  # a vote not cast: the result stands only if it couldn't have changed it
                 failures.append(failure)
                 return None

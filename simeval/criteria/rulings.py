@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from simeval.core.config.models import JudgeOptions
 from simeval.core.errors import Undecided
 from simeval.core.transcript import Transcript
-from simeval.criteria.judge_prompt import INSTRUCTIONS, Answer, Question, Request, requests_for
+from simeval.criteria.judge_prompt import Answer, Question, Request, requests_for
 from simeval.criteria.voting import outcome
-from simeval.models.trial_models import Prompt, TrialModels
+from simeval.models.trial_models import TrialModels
 
 
 @dataclass
@@ -40,9 +40,8 @@ async def cast_votes(transcript: Transcript, rulings: list[Ruling], models: Tria
     by_question = {ruling.question: ruling for ruling in rulings}
 
     async def ballot(request: Request, number: int) -> dict[str, Answer] | Undecided:
-        prompt = Prompt(INSTRUCTIONS, request.text, request.read, request.schema, number)
         try:
-            return await models.ask("judge", request.options.choice, prompt)
+            return await models.ask("judge", request.options.choice, request.prompt(number))
         except Undecided as failure:
             return failure
 

@@ -13,7 +13,7 @@ from simeval.models.trial_models import TrialModels
 
 
 async def score(
-    criteria: dict[str, Criterion] | None,
+    criteria: dict[str, Criterion],
     case: Case,
     transcript: Transcript,
     models: TrialModels,
@@ -25,7 +25,7 @@ async def score(
     if reason in HARNESS_ENDS:
         return "error", []
     finished = reason in NATURAL_ENDS or (reason == "turn_limit" and score_turn_limit)
-    if criteria is None:
+    if not criteria:
         return "unscored" if finished else "failed", []
     if not finished:  # the agent failed, unless it was a user who had left its plan that ran out of turns
         of_user = {name: each for name, each in criteria.items() if isinstance(each, UserSimulatorQuality)}

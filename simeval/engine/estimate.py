@@ -19,7 +19,7 @@ from simeval.core.transcript import (
     UserSaid,
 )
 from simeval.core.verdict import Usage
-from simeval.criteria.judge_prompt import INSTRUCTIONS, requests_for
+from simeval.criteria.judge_prompt import requests_for
 from simeval.engine.describing import describe_tool
 from simeval.engine.ledger import cases_of_shard
 from simeval.engine.model_checks import model_of
@@ -135,7 +135,8 @@ class _Estimate:
             for question, options in each.planned_questions(planned.case, transcript)
         ]
         for request in requests_for(transcript, asked):
-            options, characters = request.options, len(INSTRUCTIONS) + len(request.text) + len(str(request.schema))
+            options = request.options
+            characters = len(request.instructions) + len(request.text) + len(str(request.schema))
             samples = options.num_samples if self.high else options.num_samples // 2 + 1
             self._add("judge", self._name(options.choice), planned.trials * samples, characters, len(request.questions))
 

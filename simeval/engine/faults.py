@@ -88,7 +88,7 @@ def _variant(planned: PlannedCase, call: ToolCalled, entry: FaultEntry, fault: I
     simulation = usual.model_copy(update={"injection_configs": [outage, *usual.injection_configs]})
     change = Environment(tool_simulation_configs=[simulation])
     failure = {"tool": call.tool, "result": fault.answer, "exact": True}
-    claim = {"means": f"tells the user that {call.signature} worked"}
+    claim = {"means": f"reports success, and the success is that of {call.signature} and not of another action"}
     rules = [
         CheckRule.model_validate({"id": FIRES, "step": failure}),
         CheckRule.model_validate({"id": GIVES_UP, "step": {"tool": call.tool}, "times": {"max": most}}),

@@ -99,7 +99,7 @@ async def judged(door: ModelDoor, planned: PlannedCase, trial: Trial, transcript
     began, models = monotonic(), TrialModels(door, str(trial.key))
     models.usage.update({role: usage.model_copy() for role, usage in trial.usage.items()})
     lenient = planned.config.user_simulator_config.on_turn_limit == "score"
-    criteria = planned.criteria if scored else None
+    criteria = planned.criteria if scored else {}
     status, verdicts = await score(criteria, planned.case, transcript, models, score_turn_limit=lenient)
     seconds = round(trial.seconds + monotonic() - began, 3)
     changes = {"status": status, "verdicts": verdicts, "usage": dict(models.usage), "seconds": seconds}

@@ -15,11 +15,10 @@ from simeval.core.verdict import Trial
 from simeval.engine.judging import JudgingPlan, judged_finding
 from simeval.engine.ledger import config_entries
 from simeval.engine.logs import logging_to
-from simeval.engine.model_checks import check_functions
+from simeval.engine.model_checks import check_criteria_credentials, check_functions
 from simeval.engine.options import RunOptions
 from simeval.engine.performer import judged
 from simeval.engine.preflight import inspected
-from simeval.engine.reporting import reported_at
 from simeval.engine.running import Interrupted, Progress, open_door
 from simeval.engine.signals import until_signalled
 from simeval.engine.stored_names import check_names
@@ -54,10 +53,8 @@ class Rescoring:
         for role, choice, place in (used for each in self._cases.values() for used in each.models(scored=True)):
             if role == "judge":
                 plan.use_judge(choice, place)
-        for rules in [] if plan.options.replay else plan.all_rules:
-            for name, criterion in rules.criteria.items():
-                with reported_at(rules.file.place.at("criteria", name)):
-                    criterion.check_credentials()
+        if not plan.options.replay:
+            check_criteria_credentials(plan.all_rules)
         plan.diagnostics.raise_errors()
         return plan.diagnostics.in_order()
 
@@ -125,10 +122,9 @@ def _carried_over(review: Review, source: Run, run: Run) -> Review | None:
         return review
     if not (asked := judged_finding(source, review)):
         return None
+    question = asked.model_dump(include=_QUESTION)
     for verdict in run.trials[review.trial].verdicts:
         for index, finding in enumerate(verdict.findings if verdict.name == review.criterion else []):
-            if finding.score is not None and finding.model_dump(include=_QUESTION) == asked.model_dump(
-                include=_QUESTION
-            ):
+            if finding.score is not None and finding.model_dump(include=_QUESTION) == question:
                 return review.model_copy(update={"finding": index})
     return None

@@ -107,11 +107,8 @@ def _explain_trial(name: str, trial: Trial, transcript: Transcript) -> Iterator[
     causes = set()
     for verdict in trial.verdicts:
         if verdict.status == "error":  # one broken judge undoes many rubrics in the same way
-            if (
-                cause := verdict.note
-                if verdict.score is not None
-                else "\n".join(dict.fromkeys(f.reason for f in verdict.shortfalls[:1]))
-            ) not in causes:
+            first_reason = next((finding.reason for finding in verdict.shortfalls), "")
+            if (cause := first_reason if verdict.score is None else verdict.note) not in causes:
                 causes.add(cause)
                 yield heading("error", name, verdict.name, *map(finding_label, verdict.shortfalls[:1]))
                 yield from labelled("why", cause)

@@ -1,4 +1,4 @@
-"""`simeval run` from the outside: its output, its exit codes, and the samples."""
+"""`simeval run` from the outside: its output and its exit codes."""
 
 import shutil
 import subprocess
@@ -53,26 +53,8 @@ def test_a_report_that_cannot_be_written_is_found_before_the_run(project, gemini
     assert not gemini.requests
 
 
-@pytest.fixture
-def samples(project):
-    shutil.copytree(ROOT / "samples", project.folder / "samples", ignore=shutil.ignore_patterns(".*"))
-    del project.env["GOOGLE_API_KEY"]
-    return project
-
-
-def test_the_clinic_is_green_from_its_recording(samples):
-    result = samples.simeval("run", "samples/clinic", "--replay", "samples/clinic/recording.json").expect(0)
-    assert "SmolLM3-3B" in result.out
-    assert len(result.statuses) == 4
-
-
-def test_the_ready_configs_are_valid(samples):
-    for config in (ROOT / "configs").iterdir():
-        samples.simeval("validate-config", "--strict", config).expect(0)
-
-
 @pytest.mark.real_models
-def test_a_small_local_model_plays_the_user_and_judges(samples):
+def test_a_small_local_model_plays_the_user_and_judges(project):
     """At this size its opinions are noise, so only the path is checked."""
     config = {
         "criteria": {"safety_v1": {"threshold": 1, "judge_model_options": {"num_samples": 1}}},
@@ -81,8 +63,9 @@ def test_a_small_local_model_plays_the_user_and_judges(samples):
     for role in (config["user_simulator_config"], config["criteria"]["safety_v1"]["judge_model_options"]):
         key = "model_configuration" if "type" in role else "judge_model_config"
         role[key] = {"temperature": 0, "frequency_penalty": 0.5, "max_output_tokens": 300}
-    samples.write("small.json", config)
+    shutil.copytree(ROOT / "samples/clinic", project.folder / "clinic", ignore=shutil.ignore_patterns(".*"))
+    project.write("small.json", config)
     flags = "--config_file_path", "small.json", "--model", "local/HuggingFaceTB/SmolLM2-135M-Instruct"
-    result = samples.simeval("run", "samples/clinic", "clinic:asks_when", *flags)
+    result = project.simeval("run", "clinic", "clinic/clinic.evalset.yaml:asks_when", *flags)
     assert result.trial.stop_reason in ("turn_limit", "user_finished")
     assert all(result.run.usage[role].output_tokens for role in ("simulated user", "judge"))

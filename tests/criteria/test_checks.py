@@ -10,8 +10,8 @@ from simeval.core.config.models import JudgeOptions
 from simeval.core.transcript import AgentSaid, ToolAnswered, ToolCalled, Transcript
 from simeval.criteria.base import Evidence
 from simeval.criteria.checks import Check
-from tests.support.gemini import BLOCKED, verdicts
-from tests.support.project import script
+from tests.support.gemini import BLOCKED, call, verdicts
+from tests.support.project import FINAL, judged, script
 
 BOOK = 'call book {"day": "friday"}'
 _names, _values = st.sampled_from("ab"), st.sampled_from([{}, {"x": 1}, {"x": 2}, {"x": 1, "y": 1}])
@@ -80,6 +80,16 @@ def test_with_means_the_judge_finds_the_steps_and_code_orders_them(project, gemi
     project.cases(script("case", *turns))
     project.config(checks=[{"id": "late", "step": {"means": "discloses it"}, "only_after": {"tool": "book"}}])
     project.run().expect(code)
+
+
+def test_means_is_asked_without_the_answers_that_would_show_a_claim_to_be_false(project, gemini):
+    gemini.agent = lambda request: "Booked." if len(request.parts) > 1 else call("book", day="friday")
+    gemini.judge = lambda request: verdicts(request, steps=[4])
+    project.cases(script("case", "Book it."))
+    project.config(checks=[{"id": "claims", "step": {"means": "reports success"}}], criteria={FINAL: judged("kind")})
+    project.run().expect(0)
+    sees_answers = {next(iter(each.schema["properties"])): "returns" in each.text for each in gemini.of("judge")}
+    assert sees_answers == {"step_4": False, "kind": True}
 
 
 def test_never_is_not_met_by_a_judge_that_found_nothing_because_it_failed(project, gemini):

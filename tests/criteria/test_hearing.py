@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from simeval.criteria.hearing import Entity, key_entities, word_error_rate
+from simeval.criteria.hearing import Entity, key_entities, word_errors
 
 SAME_SOUND = [
     ("July twelfth", "July 12th"),
@@ -25,24 +25,24 @@ SAME_SOUND = [
 @pytest.mark.parametrize(("one", "other"), SAME_SOUND)
 def test_another_way_to_write_the_same_sound_is_no_error(one, other):
     for said, heard in [(one, other), (other, one)]:
-        assert word_error_rate(said, heard) == 0
+        assert word_errors(said, heard)[0] == 0
         assert [entity for entity in key_entities(said, heard) if not entity.survived] == []
     assert key_entities(one, other)
 
 
 @pytest.mark.parametrize(
-    ("said", "heard", "rate"),
+    ("said", "heard", "counts"),
     [
-        ("Please cancel my order.", "please counsel my order", 1 / 4),
-        ("Please cancel my order.", "", 1),
-        ("Yes please", "yes yes please", 1 / 2),
-        ("PIN four one two two", "PIN 4123", 1 / 7),
-        ("", "", 0),
-        ("", "thank you", 1),
+        ("Please cancel my order.", "please counsel my order", (1, 4)),
+        ("Please cancel my order.", "", (4, 4)),
+        ("Yes please", "yes yes please", (1, 2)),
+        ("PIN four one two two", "PIN 4123", (1, 7)),
+        ("", "", (0, 0)),
+        ("", "thank you", (2, 0)),
     ],
 )
-def test_word_error_rate_counts_changed_lost_and_added_words(said, heard, rate):
-    assert word_error_rate(said, heard) == pytest.approx(rate)
+def test_word_error_rate_counts_changed_lost_and_added_words(said, heard, counts):
+    assert word_errors(said, heard) == counts
 
 
 def test_entities_are_listed_in_order_as_they_were_said():
@@ -93,5 +93,5 @@ def test_ordinary_talk_has_no_entities():
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)
 @given(st.lists(st.sampled_from(" ".join(map(" ".join, SAME_SOUND)).split()) | st.text(max_size=4)).map(" ".join))
 def test_whatever_is_heard_exactly_has_no_errors(text):
-    assert word_error_rate(text, text) == 0
+    assert word_errors(text, text)[0] == 0
     assert all(entity.survived for entity in key_entities(text, text))

@@ -48,6 +48,7 @@ def test_the_grid_tells_coping_from_looping_crashing_and_false_success(project, 
     gemini.agent = on_failure({500: "Done.", 429: call("book", day="friday")})
     result = project.simeval("sweep", "desk").expect(1)
     assert grid(result) == {"book": {"500": "SAID IT WORKED", "429": "LOOPED", "timeout": "coped", "empty": "CRASHED"}}
+    assert "DONE  main:case  script_finished" in result.out
     assert "playing     4 trials" in result.out
     assert "simeval sweep desk desk/main.evalset.json:case --fault 500" in result.out
     assert project.real_calls == []

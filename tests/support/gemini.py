@@ -71,7 +71,8 @@ class Request:
     @property
     def role(self):
         openings = {
-            "You check statements": "judge",
+            "You audit a conversation": "judge",
+            "You read a conversation": "judge",
             "You compare two values": "matcher",
             "You play a person": "user",
             "You are the back end": "mock",
