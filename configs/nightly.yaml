@@ -28,6 +28,10 @@ user_simulator_config:
   type: llm_backed
   model: gemini-2.5-flash
 
+# No tool really runs. List each of the agent's tools under tool_simulation_configs, as `simeval init` does.
+environment_simulation_config:
+  hermetic: true
+
 multi_run_config:
   num_runs: 3
   cross_run_criteria:

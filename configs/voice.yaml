@@ -32,6 +32,10 @@ voice_config:
   packet_loss: 0.01
   barge_in: {after_seconds: 1, says: "Sorry, could you say that again?"}
 
+# No tool really runs. List each of the agent's tools under tool_simulation_configs, as `simeval init` does.
+environment_simulation_config:
+  hermetic: true
+
 multi_run_config:
   num_runs: 3
 

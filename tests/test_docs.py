@@ -34,3 +34,6 @@ def test_there_are_examples():
 def test_each_link_leads_to_a_file(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text()):
+        headings = re.findall(r"(?m)^#+ (.+)", (page.parent / target if target else page).read_text())
+        assert anchor in [heading.lower().replace(" ", "-") for heading in headings]

@@ -1,6 +1,7 @@
 """The flags that choose reports, shared by every command that ends with a run."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import import_module
@@ -22,6 +23,8 @@ DetailedFlag = Annotated[
     bool,
     typer.Option("--detailed", "--print_detailed_results", "--print-detailed-results", help="Print every detail."),
 ]
+_NAMED_LIKE_AN_INPUT = re.compile(r"(\.(py|ya?ml|jsonl|evalset\.json|test\.json)|config\.json)$")
+_BEGINS_LIKE_AN_INPUT = re.compile(rb'"(eval_cases|evalCases|model_flag)":|\A\s*\{\s*"criteria":')
 
 
 @dataclass
@@ -51,17 +54,17 @@ class Outputs:
     def write(self, run: "Run") -> None:
         for module, path in self._files.items():
             import_module(f"simeval.reports.{module}").write(run, path)
-        if on_github_actions():
-            from simeval.reports.github import publish
 
-            publish(run)
-
-    def report(self, run: "Run") -> None:
+    def report(self, run: "Run", *, is_new: bool = True) -> None:
         from simeval.reports.terminal import print_lines, print_results
         from simeval.reports.text import plain_console
 
         try:
             self.write(run)
+            if is_new and on_github_actions():
+                from simeval.reports.github import publish
+
+                publish(run)
         finally:  # a report that can't be written shouldn't hide the results
             print_results(plain_console(), run, detailed=self.detailed)
         if run.header.command == "sweep":
@@ -83,4 +86,14 @@ def check_report_paths(*paths: Path | None, inputs: Iterable[Path | None] = ()) 
             raise SetupError(f"Can't write a report to {path}. Give the path of a file in a folder you can write to.")
         if path.resolve() in taken:
             raise SetupError(f"{path} is given twice, and would be written over. Give each report its own file.")
+        if _is_an_input(path):
+            raise SetupError(f"{path} is not a report, and would be written over. Give the report a file of its own.")
         taken.add(path.resolve())
+
+
+def _is_an_input(path: Path) -> bool:
+    """Someone who takes `--json` for a switch puts their evalset after it."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(_NAMED_LIKE_AN_INPUT.search(path.name) or _BEGINS_LIKE_AN_INPUT.search(file.read(4096)))

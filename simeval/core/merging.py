@@ -3,6 +3,7 @@
 import shutil
 from collections import Counter
 
+from simeval.core import reviews
 from simeval.core.errors import SetupError
 from simeval.core.runs import Run
 
@@ -62,6 +63,7 @@ def _copy_trials(shard: Run, merged: Run) -> None:
         transcript = shard.transcript(key)
         merged.add(trial, transcript)
         merged.copy_files(transcript, shard)
-    if (log := shard.folder / "log.txt").exists():
-        with log.open("rb") as source, (merged.folder / "log.txt").open("ab") as target:
-            shutil.copyfileobj(source, target)
+    for name in ("log.txt", reviews.FILE_NAME):
+        if (lines := shard.folder / name).is_file() and not lines.is_symlink():
+            with lines.open("rb") as source, (merged.folder / name).open("ab") as target:
+                shutil.copyfileobj(source, target)

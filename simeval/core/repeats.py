@@ -47,9 +47,10 @@ def combine(eval_set_id: str, eval_id: str, trials: list[Trial], planned: int, r
     statuses = [trial.status for trial in trials]
     if len(trials) < planned:
         note = f"{planned - len(trials)} of {planned} trials were not played"
+        note += f", and {failed} failed" if (failed := statuses.count("failed")) else ""
         return result("error", note=note if planned > 1 else "not played")
     if "unscored" in statuses:
-        return result(overall(statuses) if {*statuses} != {"unscored"} else "unscored")
+        return result("failed" if "failed" in statuses else "unscored" if {*statuses} == {"unscored"} else "error")
 
     names = dict.fromkeys(verdict.name for trial in trials for verdict in trial.verdicts)
     verdicts = [_across_trials(name, trials, rules) for name in names]
@@ -58,10 +59,11 @@ def combine(eval_set_id: str, eval_id: str, trials: list[Trial], planned: int, r
     outcomes: list[str] = [verdict.status for verdict in verdicts]
 
     # A trial that the agent broke has no scores to lower a mean, so it must not vanish from one.
-    broken = sum(trial.status == "failed" and not trial.verdicts for trial in trials)
+    broken = [trial.stop_reason for trial in trials if trial.status == "failed" and not trial.verdicts]
     errors = sum(trial.status == "error" or any(v.status == "error" for v in trial.verdicts) for trial in trials)
     by_scores = not names or any(isinstance(rules.rule_for(v.name), str) for v in verdicts[: len(names)] if _gates(v))
-    if broken and by_scores and (broken + errors > rules.max_crashed_runs or not names):
+    allowed_for = names and {*broken} == {"agent_error"} and len(broken) + errors <= rules.max_crashed_runs
+    if broken and by_scores and not allowed_for:
         return result("failed", verdicts)
     if errors > rules.max_crashed_runs or statuses.count("error") == planned:
         outcomes.append("error")
@@ -81,7 +83,7 @@ def _across_trials(name: str, trials: list[Trial], rules: Repeats) -> Verdict:
         return combined
 
     runs = [
-        RunResult(adk_status(v.status), v.score, [*turn_scores(v).values()])
+        RunResult(adk_status(v.status), v.score, [*turn_scores(v).values()] if v.is_mean else [])
         if v.score is not None and v.status != "error"
         else RunResult(adk_status(v.status))
         for v in found
@@ -95,6 +97,8 @@ def _across_trials(name: str, trials: list[Trial], rules: Repeats) -> Verdict:
     lower = all(v.lower_is_better for v in [v for v in found if v.score not in (None, v.threshold)] or [first])
     score, note = _apply(_score_method(method, lower, rules), runs)
     status = _status(score, first.threshold, lower)
+    if method == "mean_over_invocations" and all(verdict.status == "failed" for verdict in found):
+        status = "failed"  # a custom metric's turns can outweigh its own verdict
     # One turn that couldn't be decided makes the case undecided, unless crashed trials are allowed for.
     if status != "failed" and sum(verdict.status == "error" for verdict in found) > rules.max_crashed_runs:
         score, status = None, "error"

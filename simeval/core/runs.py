@@ -19,6 +19,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError
 
 from simeval.core.errors import SetupError
 from simeval.core.secrets import redact
@@ -182,7 +183,12 @@ class Run:
 
     def add(self, trial: Trial, transcript: Transcript) -> Trial:
         """Store a trial, and return it as stored: without secrets."""
-        text = _Line(trial=trial, transcript=transcript).model_dump_json()
+        entry = _Line(trial=trial, transcript=transcript)
+        try:
+            text = entry.model_dump_json()
+        except PydanticSerializationError:  # half of an emoji, from text that was cut
+            text = json.dumps(entry.model_dump(), ensure_ascii=False).encode(errors="replace").decode()
+            trial = _TrialOnly.model_validate_json(text).trial
         if (clean := redact(text)) != text:
             trial = _TrialOnly.model_validate_json(clean).trial
         line = clean.encode() + b"\n"

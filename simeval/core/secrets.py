@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-HIDDEN = "[redacted]"
+HIDDEN = "[redacted by simeval]"
 _SECRET_NAME = re.compile(r"(?i)(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|AUTHORIZATION)$")
 _CREDENTIAL_FIELD = (
     r'"(?i:(?:x-(?:goog-)?)?api[_-]?key|(?:access|refresh|id|auth)_?token|client_?secret|private_?key)": ?"'
@@ -34,6 +34,11 @@ def redact(text: str) -> str:
     for value in _values:
         text = text.replace(value, HIDDEN)
     return _FIELD_VALUE.sub(rf"\1{HIDDEN}", _KNOWN_SHAPE.sub(HIDDEN, text))
+
+
+def excerpt(text: object, longest: int = 300) -> str:
+    """The start of it, on one line. It is redacted first, since half of a key would no longer be recognised."""
+    return " ".join(redact(str(text)).split())[:longest]
 
 
 def redact_data(data: Any) -> Any:

@@ -30,6 +30,8 @@ class Verdict(Stored):
     score: float | None = None
     threshold: float | None = None
     lower_is_better: bool = False
+    is_mean: bool = True
+    """False for a worst, a percentile or a total, whose turns can't be pooled with those of other trials."""
     findings: list[Finding] = []
     note: str = ""
 

@@ -92,6 +92,7 @@ class Criterion(Settings, ABC):
             score=score,
             threshold=threshold,
             lower_is_better=self.lower_is_better,
+            is_mean=type(self).summarize is Criterion.summarize,
             findings=findings,
         )
 

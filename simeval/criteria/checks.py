@@ -11,6 +11,7 @@ from simeval.core.config.checks import CheckRule, StepPattern, Times
 from simeval.core.config.models import JudgeOptions
 from simeval.core.errors import Undecided
 from simeval.core.narration import quoted
+from simeval.core.secrets import HIDDEN
 from simeval.core.transcript import AgentSaid, Step, ToolAnswered, ToolCalled, Transcript, UserSaid, compact_json
 from simeval.core.verdict import Finding
 from simeval.criteria.base import Criterion, Evidence
@@ -52,6 +53,11 @@ class Check(Criterion):
             return [
                 Finding(score=0, reason=f"{_describe(rule.step)} came after {_describe(rule.never_after)}.", steps=late)
             ]
+        can_be_broken = rule.step.says and not (times and times.max is None and len(rule.patterns) == 1)
+        spoken = _speech(rule.step, evidence.transcript) if can_be_broken else []
+        if hidden := [step.number for step in spoken if HIDDEN in step.text and step.number not in found]:
+            reason = "recording: a key was taken out of these words when they were stored, so they can't be checked"
+            return [Finding(score=None, reason=reason, steps=hidden)]
         return [Finding(score=1, reason=f"{count}." if times else "No step is out of order.", steps=found)]
 
     def planned_questions(self, case: Case, transcript: Transcript) -> list[tuple[Question, JudgeOptions]]:

@@ -46,7 +46,9 @@ class _ComparesCalls(Criterion):
             expected = [
                 ToolUse(call.name or "", call.args or {}) for call in get_all_tool_calls(scripted.intermediate_data)
             ]
-            if (score := await self._score(actual, expected, evidence)) is not None:
+            if turn > len(evidence.transcript.turns):
+                findings.append(Finding(score=0, turn=turn, reason="The agent ended the call before this turn."))
+            elif (score := await self._score(actual, expected, evidence)) is not None:
                 steps = [call.number for call in calls]
                 findings.append(
                     Finding(score=score, turn=turn, steps=steps, expected=_listed(expected), actual=_listed(actual))

@@ -119,6 +119,11 @@ def is_live_tool_crash(answer: FunctionResponse) -> bool:
     return answer.response == {"error": f"Invoking `{answer.name}()` failed with an internal error."}
 
 
+def is_sub_agent_crash(result: Any) -> bool:
+    """Whether a `single_turn` sub-agent raised, which ADK hands to its parent as an answer."""
+    return isinstance(result, str) and result.startswith("Error running sub-agent: ")
+
+
 def attach_backend(tool: BaseTool, context: ToolContext, backend: ToolInterceptor) -> None:
     """Have `backend` answer this one call, and the calls inside it, with or without a trial."""
     hook_tool(tool)

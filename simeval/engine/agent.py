@@ -20,6 +20,7 @@ from google.adk.workflow import BaseNode
 from simeval.core.errors import SetupError
 from simeval.core.files.documents import read_text
 from simeval.core.files.syntax import BadSyntax
+from simeval.core.secrets import excerpt
 
 _OWN_PACKAGE = Path(__file__).parents[1]
 
@@ -113,7 +114,7 @@ def describe_crash(error: BaseException) -> str:
 
 
 def _one_line(error: BaseException) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}".rstrip(": ")
+    return f"{type(error).__name__}: {excerpt(error)}".rstrip(": ")
 
 
 def _as_app(found: Any, name: str) -> App:

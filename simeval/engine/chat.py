@@ -78,7 +78,7 @@ class Chat:
         setting, transcript = self.setting, self._to_save
         if not transcript.turns:
             raise SetupError("There is nothing to save until the agent has answered.")
-        case = scripted_case(setting.spec, transcript, setting.planned.environment, with_replies=True)
+        case = scripted_case(setting.spec, transcript, setting.planned.environment, as_reference=True)
         if transcript.stop_reason in (None, *NATURAL_ENDS) and (state := _changed_state(case, transcript)):
             case["final_session_state"] = state
         file = file or setting.evalset

@@ -54,7 +54,7 @@ async def play(stage: Stage, *, tool_threads: bool) -> Transcript:
 
 def time_out(stage: Stage, doing: str = "") -> None:
     limit = stage.planned.config.trial_timeout_seconds
-    model, since = stage.waiting_for_model or ("", stage.clock.now())
+    since, model = min(stage.models.waiting_since.values(), default=(stage.clock.now(), ""))
     if stage.clock.now() - since > limit / 2:
         stage.stop("harness_error", f"model service: {model} had not answered when the trial's {limit:g} s ran out")
     else:

@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from simeval.core.case import text_of
 from simeval.core.clock import Clock
+from simeval.core.secrets import excerpt
 from simeval.core.transcript import (
     AgentDescription,
     AgentSaid,
@@ -132,4 +133,4 @@ def plain(value: Any) -> Any:
     try:
         return to_jsonable_python(value, fallback=str, bytes_mode="base64")
     except ValueError:  # it refers to itself
-        return {"unreadable": ascii(value)[:1000]} if isinstance(value, dict) else ascii(value)
+        return {"unreadable": excerpt(ascii(value), 1000)} if isinstance(value, dict) else ascii(value)

@@ -36,7 +36,7 @@ class _Exchange(NamedTuple):
 
 
 def save_trial(run: Run, key: TrialKey, file: Path | None = None, name: str | None = None) -> Saved:
-    """The case keeps its checks and rubrics. The agent's replies become the reference only if the trial passed."""
+    """The case keeps its checks and rubrics. What the agent did is expected of it only if the trial passed."""
     entry, spec = run.entries[key.eval_set_id, key.eval_id], run.case_specs[key.eval_set_id, key.eval_id]
     transcript = run.transcript(key)
     if "conversation_scenario" not in spec:
@@ -46,14 +46,14 @@ def save_trial(run: Run, key: TrialKey, file: Path | None = None, name: str | No
     own = Environment.model_validate(spec.get("environment_simulation_config", {}))
     config = run.header.configs[entry.config].path
     environment = _environment_in(config).overridden_by(own)
-    case = scripted_case(spec, transcript, environment, with_replies=run.trials[key].status == "passed")
+    case = scripted_case(spec, transcript, environment, as_reference=run.trials[key].status == "passed")
     file = file or Path(entry.file)
     return save_case(case, file, name or free_id(file, f"{key.eval_id}_scripted"), run.header, config)
 
 
-def scripted_case(spec: Data, transcript: Transcript, environment: Environment, *, with_replies: bool) -> Data:
+def scripted_case(spec: Data, transcript: Transcript, environment: Environment, *, as_reference: bool) -> Data:
     """`spec` is the case that was played, and `environment` what answered its tools."""
-    case: Data = {"conversation": [_turn(transcript, turn, with_replies) for turn in transcript.turn_numbers]}
+    case: Data = {"conversation": [_turn(transcript, turn, as_reference) for turn in transcript.turn_numbers]}
     case |= {key: value for key, value in spec.items() if key != "conversation_scenario"}
     if answers := _confirmations(transcript):
         case["confirmations"] = answers
@@ -89,12 +89,12 @@ def free_id(file: Path, wanted: str) -> str:
     return next(name for number in count(1) if (name := wanted if number == 1 else f"{wanted}_{number}") not in taken)
 
 
-def _turn(transcript: Transcript, turn: int, with_reply: bool) -> Data:
+def _turn(transcript: Transcript, turn: int, as_reference: bool) -> Data:
     said = next(step for step in transcript.steps_in(turn) if isinstance(step, UserSaid))
     scripted: Data = {"user_content": {"role": "user", "parts": [{"text": said.text}]}}
-    if calls := transcript.outer_calls(turn):
+    if as_reference and (calls := transcript.outer_calls(turn)):
         scripted["intermediate_data"] = {"tool_uses": [{"name": call.tool, "args": call.args} for call in calls]}
-    if with_reply and (reply := transcript.final_reply(turn)):
+    if as_reference and (reply := transcript.final_reply(turn)):
         scripted["final_response"] = {"role": "model", "parts": [{"text": reply.text}]}
     return scripted
 

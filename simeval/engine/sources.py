@@ -14,7 +14,8 @@ from simeval.engine.options import RunOptions
 from simeval.engine.storage import EVAL_SET_ID, Storage, open_storage, storage_uri
 
 _HOLDS_CASES = re.compile(
-    r"""(?m)(^|["'])eval_?[cC]ases["']?\s*:|\A\s*\[\s*\{([^[]*"data"\s*:\s*\[\s*\{)?\s*"query"\s*:"""
+    r"""(?m)(^|["'])eval_?[cC]ases["']?\s*:|\A\s*\[\s*\{([^[]*"data"\s*:\s*\[\s*\{)?\s*"""
+    r'"(query|expected_tool_use|expected_intermediate_agent_responses)"\s*:'
 )
 
 

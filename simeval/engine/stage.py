@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import hashlib
+import logging
 import mimetypes
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -33,7 +34,7 @@ from simeval.core.narration import quoted
 from simeval.core.transcript import Source, StopReason
 from simeval.core.verdict import TrialKey
 from simeval.engine import adk_hooks
-from simeval.engine.agent import LoadedAgent
+from simeval.engine.agent import LoadedAgent, describe_crash
 from simeval.engine.backend import Backend
 from simeval.engine.describing import own_instructions
 from simeval.engine.plan import PlannedCase
@@ -47,6 +48,8 @@ from simeval.simulators.tools.simulator import ToolSimulator, UnansweredTool
 
 if TYPE_CHECKING:
     from simeval.models.live import Line
+
+logger = logging.getLogger(__name__)
 
 
 class Stage:
@@ -69,7 +72,6 @@ class Stage:
         self.transcript = self.recorder.transcript
         self.stopped: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.blocked_by: dict[str, float] = {}
-        self.waiting_for_model: tuple[str, float] | None = None
 
         given = planned.case.session_input
         self._initial_state = copy.deepcopy(given.state) if given else {}
@@ -170,6 +172,10 @@ class Stage:
             raise
         finally:
             enclosing_call.reset(token)
+        if self.tool_errors and adk_hooks.is_sub_agent_crash(result):
+            *_, latest = self.tool_errors.values()
+            logger.error("%s: a tool raised", self.key, exc_info=latest)
+            self.abort("agent_error", describe_crash(latest))
         if by_code:
             self.recorder.add_answer(key, result)
         return result
@@ -196,13 +202,10 @@ class Stage:
         describe = partial(self._describe, request)
         model = request.model or llm.model
         call = Call("agent", model, send, lambda replies: replies, lambda: len(str(describe())) // CHARACTERS_PER_TOKEN)
-        self.waiting_for_model = model, self.clock.now()
         try:
             responses = await self.models.exchange(call, describe)
         except Undecided as error:
             self.abort("harness_error", str(error))
-        finally:
-            self.waiting_for_model = None
         self._refusals.update(response.error_code for response in responses if response.error_code)
         effort = self.recorder.effort
         effort.model_calls += 1

@@ -10,13 +10,16 @@ from google.adk.workflow import Workflow
 from google.genai.types import Content, FunctionResponse, Part
 
 from simeval.core.case import text_of
+from simeval.core.secrets import excerpt
 from simeval.core.transcript import Confirmation, ToolAnswered
 from simeval.engine.adk_hooks import nodes_under
 from simeval.engine.recorder import OpenRequest
 from simeval.engine.stage import Stage
 from simeval.simulators.user import User
 
-_YES_OR_NO = re.compile(r"(?i)\W*(?:(yes|y|ok|okay|sure|approved?|confirm(?:ed)?)|no|n|reject(?:ed)?|cancel|deny)\b")
+_RESERVATION = r".*(\b(no|not|never|wait|but|stop)|n['’]t)\b"
+_YES = re.compile(rf"(?is)\W*(yes|y|ok|okay|sure|approved?|confirm(ed)?)\b(?!{_RESERVATION})")
+_NO = re.compile(r"(?i)\W*(no(?! problem| worries)|n|reject(ed)?|cancel|deny)\b")
 _TOOL_THREADS = 256
 
 
@@ -39,9 +42,13 @@ class TextChannel:
                 new_message=reply,
                 run_config=self._config,
             )
+            failure = None
             async with aclosing(events):
                 async for event in events:
                     self._recorder.add_event(event)
+                    failure = None if event.content and event.content.parts else event.error_message or failure
+            if failure:  # as from a remote agent that is down
+                self._stage.abort("agent_error", f"The agent answered only with an error: {excerpt(failure)}")
             reply = await self._owed_answers()
         self._recorder.end_turn()
 
@@ -91,8 +98,8 @@ class TextChannel:
         for request in [*requests] if text else []:
             if not request.confirms:
                 answers.append(self._answer(request, {"result": text}))
-            elif word := _YES_OR_NO.match(text):
-                answers.append(self._answer(request, {"confirmed": bool(word[1])}))
+            elif _YES.match(text) or _NO.match(text):
+                answers.append(self._answer(request, {"confirmed": bool(_YES.match(text))}))
         requests.clear()
         return (
             Content(role="user", parts=[Part(function_response=answer) for answer in answers]) if answers else message

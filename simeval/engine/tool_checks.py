@@ -5,12 +5,14 @@ from typing import Any
 
 from simeval.core.config.checks import CheckRule
 from simeval.core.config.tools import Environment, ToolSimulation
-from simeval.core.diagnostics import Place, suggest
+from simeval.core.diagnostics import Place, nearest, suggest
 from simeval.engine.adk_hooks import takes_context
 from simeval.engine.describing import CONTROL_FLOW, describe_tool, is_control_flow
 from simeval.engine.inventory import Inventory
 from simeval.engine.plan import PlannedCase, Rules
 from simeval.simulators.tools.expected import ExpectedAnswers
+
+_CONTAINERS = ("SequentialAgent", "ParallelAgent", "LoopAgent")
 
 
 def check_tools(all_rules: list[Rules], cases: list[PlannedCase], inventory: Inventory | None) -> None:
@@ -32,6 +34,7 @@ def check_tools(all_rules: list[Rules], cases: list[PlannedCase], inventory: Inv
 
 
 def _check_environment(environment: Environment, place: Place, inventory: Inventory | None) -> None:
+    left_real = inventory.tools.keys() - environment.tools.keys() if inventory and not environment.hermetic else set()
     for index, tool in enumerate(environment.tool_simulation_configs):
         where = place.at("tool_simulation_configs", index)
         if tool.mock_strategy_type == "MOCK_STRATEGY_TRACING":
@@ -42,7 +45,7 @@ def _check_environment(environment: Environment, place: Place, inventory: Invent
             problem = f"A call to {tool.tool_name} that no injection answers will end its trial as an error."
             where.warn(problem, 'Add an injection without conditions, a "mock_strategy_type" or a "fallback".')
         if inventory:
-            _check_simulation(tool, where, inventory)
+            _check_simulation(tool, where, inventory, left_real)
     for name, what in inventory.out_of_reach.items() if inventory else ():
         if environment.hermetic:
             place.at("hermetic").error(
@@ -52,14 +55,14 @@ def _check_environment(environment: Environment, place: Place, inventory: Invent
             place.warn(f"{name} is {what}, so it will really run.", "Take it off the agent if it mustn't.")
 
 
-def _check_simulation(simulation: ToolSimulation, place: Place, inventory: Inventory) -> None:
+def _check_simulation(simulation: ToolSimulation, place: Place, inventory: Inventory, left_real: set[str]) -> None:
     name, injections = simulation.tool_name, simulation.injection_configs
     if what := inventory.out_of_reach.get(name, "a function node" if name in inventory.function_nodes else None):
         place.at("tool_name").error(
             f"{name} is {what}, so it can't be simulated.", "Put it in a tool, or remove this entry."
         )
         return
-    _check_name(name, place.at("tool_name"), inventory)
+    _check_name(name, place.at("tool_name"), inventory, left_real)
     if not (tool := inventory.tools.get(name)):
         return
     for index, injection in enumerate(injections):
@@ -78,37 +81,50 @@ def _check_simulation(simulation: ToolSimulation, place: Place, inventory: Inven
 def _check_rule(rule: CheckRule, place: Place, inventory: Inventory) -> None:
     """A misspelled name would make "never" pass every time."""
     authors = {"user", *(node.name for node in inventory.nodes)}
+    containers = {node.name for node in inventory.nodes if type(node).__name__ in _CONTAINERS}
     for key, pattern in rule.patterns.items():
-        if pattern.tool:
+        if what := inventory.out_of_reach.get(pattern.tool or "") if pattern.tool not in inventory.tools else None:
+            place.at(key, "tool").error(f"{pattern.tool} is {what}, so its calls can't be seen.", "Remove this check.")
+        elif pattern.tool:
             _check_name(pattern.tool, place.at(key, "tool"), inventory)
             _check_arguments(pattern.tool, pattern.args, place.at(key, "args"), inventory)
         if pattern.by and pattern.by not in authors:
             place.at(key, "by").error(f'There is no agent called "{pattern.by}".', suggest(pattern.by, authors))
+        elif pattern.by in containers:
+            place.at(key, "by").error(f"{pattern.by} only runs other agents.", "Name one of those, or remove this.")
 
 
 def _check_case(planned: PlannedCase, inventory: Inventory | None) -> None:
-    from_case = (
-        (planned.case.environment_simulation_config or Environment()).tools
-        if planned.case.environment_simulation_config
-        else {}
-    )
-    for name, tool in from_case.items():
+    own = planned.case.environment_simulation_config
+    for name, tool in own.tools.items() if own else ():
         if tool.fallback == "expected" and name not in ExpectedAnswers(planned.case).tools:
             problem = f"This case's conversation holds no response from {name} to fall back on."
             planned.place.at("environment_simulation_config").warn(problem, 'Add it under "tool_responses".')
-    if inventory:
-        for name in planned.case.confirmations:
-            _check_name(name, planned.place.at("confirmations", name), inventory)
+    if not inventory:
+        return
+    for name in planned.case.confirmations:
+        _check_name(name, planned.place.at("confirmations", name), inventory)
+    answers_nothing = planned.environment.hermetic and not planned.environment.tool_simulation_configs
+    if answers_nothing and not all(map(is_control_flow, inventory.tools.values())):
+        planned.rules.file.place.at("environment_simulation_config").warn(
+            "No tool is listed and none may run, so any call will end its trial as an error.",
+            'List the tools under "tool_simulation_configs".',
+        )
 
 
-def _check_name(name: str, place: Place, inventory: Inventory) -> None:
+def _check_name(name: str, place: Place, inventory: Inventory, left_real: Iterable[str] = ()) -> None:
+    """A name may be that of a tool made at run time, but not if a slip for it would let one of `left_real` run."""
     known = inventory.tools.keys() | CONTROL_FLOW | inventory.out_of_reach.keys()
     if name in known or any(
         name == getattr(entry, "name", None) for agent in inventory.llm_agents for entry in agent.tools
     ):
         return
     if inventory.open_ended or name in inventory.unlisted:
-        place.warn(f'"{name}" is not among the tools that can be listed before the run.', "Check its spelling.")
+        problem = f'"{name}" is not among the tools that can be listed before the run.'
+        if meant := nearest(name, left_real, 0.8) or next((each for each in sorted(left_real) if name in each), None):
+            place.error(problem, f'Did you mean "{meant}"? If both exist, list that one too.')
+        else:
+            place.warn(problem, "Check its spelling.")
     elif not inventory.problems:
         place.error(f'The agent has no tool called "{name}".', suggest(name, inventory.tools))
 

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from simeval.core.secrets import excerpt
+
 Kind = Literal["over_quota", "passing", "timeout", "unusable", "refused", "fatal"]
 
 # By name, since each SDK brings its own HTTP stack and most of them aren't installed.
@@ -48,7 +50,7 @@ def diagnose(error: Exception) -> CallFailed | None:
     response = getattr(error, "response", None)
     codes = (getattr(error, "code", None), getattr(error, "status_code", None), getattr(response, "status_code", None))
     status = next((code for code in codes if isinstance(code, int) and 400 <= code < 600), None)
-    detail = " ".join(str(getattr(error, "message", None) or error).split())[:300]
+    detail = excerpt(getattr(error, "message", None) or error)
     if status is None:
         if kinds & _NO_CREDENTIALS:
             return CallFailed("fatal", f"{detail} Check the credentials.")

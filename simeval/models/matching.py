@@ -12,6 +12,7 @@ from google.adk.tools.tool_args_matcher import (
 )
 
 from simeval.core.config.base import DEFAULT_MODEL, ModelChoice
+from simeval.core.errors import Cause, Undecided
 from simeval.core.narration import quoted
 from simeval.models.door import Role
 from simeval.models.failures import UnusableReply
@@ -58,7 +59,13 @@ async def match_args(
     ours = matcher.model_copy(
         update={"default_matcher": through_door(matcher.default_matcher), "per_arg_matchers": per_arg}
     )
-    return await ours.match(tool_name=tool, expected=expected, actual=actual)
+    try:
+        return await ours.match(tool_name=tool, expected=expected, actual=actual)
+    except Undecided:
+        raise
+    except Exception as error:  # in a matcher of the user's own
+        cause: Cause = "tool simulator" if role == "tool simulator" else "criterion"
+        raise Undecided(cause, f"a matcher of {tool}'s arguments raised {error!r}") from error
 
 
 class _SemanticThroughDoor(BaseArgMatcher):

@@ -11,6 +11,7 @@ from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 
 from simeval.core.case import text_of
+from simeval.core.secrets import excerpt
 from simeval.models.failures import CallFailed
 
 _OPTIONS = {
@@ -43,7 +44,9 @@ class OpenAICompatible:
             # Servers without a reasoning parser leave the model's thinking in front of its answer.
             text = (choice["message"].get("content") or "").rpartition("</think>")[2]
         except (ValueError, LookupError, TypeError) as error:
-            raise CallFailed("passing", f"the reply is not a chat completion: {response.text[:100]!r}") from error
+            raise CallFailed(
+                "passing", f"the reply is not a chat completion: {excerpt(response.text, 100)!r}"
+            ) from error
         yield LlmResponse(
             content=types.ModelContent(text),
             finish_reason=_FINISH_REASONS.get(choice.get("finish_reason"), types.FinishReason.STOP),

@@ -17,6 +17,7 @@ from simeval.core.case import text_of
 from simeval.core.clock import Clock
 from simeval.core.config.base import ModelChoice
 from simeval.core.errors import Undecided
+from simeval.core.secrets import excerpt
 from simeval.core.verdict import Usage
 from simeval.models import local
 from simeval.models.door import Answer, Call, ModelDoor, Role
@@ -49,6 +50,8 @@ class TrialModels:
         self.door, self.trial = door, trial
         self.clock = clock or Clock()
         self.usage: dict[str, Usage] = defaultdict(Usage)
+        self.waiting_since: dict[int, tuple[float, str]] = {}
+        """For each call that has no answer yet: when it began, and its model."""
         self._times_asked: Counter[tuple[int, int]] = Counter()
         self._answered = 0
 
@@ -89,7 +92,7 @@ class TrialModels:
         """Make the call, or take its reply from the recording. `describe` gives the request as JSON data."""
         usage, recording = self.usage[call.role], self.door.recording
         if not recording or not self.door.limits(call.model).record:
-            return (await self.door.call(call, usage, self.clock))[1]
+            return (await self._through_door(call))[1]
 
         exchange, slot = self.place_in_recording(call.role, call.model, describe(), sample)
         if reply := exchange.replies.get(slot):
@@ -102,11 +105,18 @@ class TrialModels:
         if recording.replay:
             raise recording.miss(exchange)
 
-        responses, answer = await self.door.call(call, usage, self.clock)
+        responses, answer = await self._through_door(call)
         stored = [each.model_dump(mode="json", exclude_none=True, exclude={"cache_metadata"}) for each in responses]
         exchange.replies[slot] = {"order": self._answered, "responses": stored}
         self._answered += call.role != "judge"
         return answer
+
+    async def _through_door(self, call: Call[Answer]) -> tuple[list[LlmResponse], Answer]:
+        self.waiting_since[id(call)] = self.clock.now(), call.model
+        try:
+            return await self.door.call(call, self.usage[call.role], self.clock)
+        finally:
+            del self.waiting_since[id(call)]
 
     def place_in_recording(
         self, role: Role, model: str, request: dict[str, Any], sample: int = 0
@@ -175,5 +185,5 @@ def _parse_json(text: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         data = None
     if not isinstance(data, dict):
-        raise UnusableReply(f"the reply is not a JSON object: {text[:80]!r}")
+        raise UnusableReply(f"the reply is not a JSON object: {excerpt(text, 80)!r}")
     return data

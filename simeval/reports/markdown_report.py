@@ -42,7 +42,7 @@ def _parts(run: Run) -> Iterator[str]:
 
     sections = {
         "Failed": ("The agent missed a criterion or a check.", [case for case in run.cases if case.status == "failed"]),
-        "Undecided": ("These could not be scored, which says nothing about the agent.", undecided),
+        "Undecided": ("These were not played or scored to the end.", undecided),
     }
     troubled = {title: section for title, section in sections.items() if section[1]}
     for title, (meaning, cases) in troubled.items():

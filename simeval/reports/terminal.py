@@ -193,7 +193,7 @@ def _only_cut_short(case: CaseResult, why: str) -> bool:
     def causes(trial: Trial) -> list[str]:
         return [finding.reason for verdict in trial.verdicts for finding in verdict.shortfalls] or [trial.stop_detail]
 
+    if case.status != "error" or any(trial.status == "failed" for trial in case.trials):
+        return False
     undecided = [trial for trial in case.trials if trial.status == "error"]
-    return case.status == "error" and all(
-        why.partition(": ")[2] in cause for trial in undecided for cause in causes(trial)
-    )
+    return all((why.partition(": ")[2] or why) in cause for trial in undecided for cause in causes(trial))

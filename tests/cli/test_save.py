@@ -35,10 +35,7 @@ Saved books_scripted in desk/main.evalset.json. To run it:
             "ticket": "T-1",
             "conversation": [
                 {"user_content": {"role": "user", "parts": [{"text": "Hello."}]}},
-                {
-                    "user_content": {"role": "user", "parts": [{"text": 'call book {"day": "friday"}'}]},
-                    "intermediate_data": {"tool_uses": [{"name": "book", "args": {"day": "friday"}}]},
-                },
+                {"user_content": {"role": "user", "parts": [{"text": 'call book {"day": "friday"}'}]}},
             ],
             "environment_simulation_config": {
                 "tool_simulation_configs": [
@@ -60,6 +57,7 @@ Saved books_scripted in desk/main.evalset.json. To run it:
 def test_it_passes_once_the_agent_is_put_right(project, gemini, failed_scenario):
     project.simeval("save", "latest", "books").expect(0)
     gemini.agent = lambda request: "Let me find you another day."
+    project.config(criteria={"tool_trajectory_avg_score": {"threshold": 1, "match_type": "IN_ORDER"}})
 
     project.run("main:books_scripted").expect(0)
 

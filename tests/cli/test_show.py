@@ -55,6 +55,6 @@ def test_reading_runs_does_not_import_adk(project, ran, arguments):
     env = project.env | {"GITHUB_ACTIONS": "true"}
     imports = subprocess.run(command, cwd=project.folder, env=env, capture_output=True, text=True, check=True).stderr
 
-    assert "simeval.reports.github" in imports
+    assert "simeval.reports.terminal" in imports
     assert "google.adk" not in imports
     assert "google.genai" not in imports

@@ -39,6 +39,10 @@ def scored(name, *scores, lower=False):
     return Verdict(name=name, status=status, score=score, threshold=0.5, findings=findings, lower_is_better=lower)
 
 
+def ended(stop_reason):
+    return trial(status="failed").model_copy(update={"stop_reason": stop_reason})
+
+
 def undecided(name):
     return Verdict(name=name, status="error", threshold=0.5, findings=[Finding(score=None)])
 
@@ -139,7 +143,31 @@ def test_a_user_that_left_its_plan_never_fails_the_agent():
     ],
 )
 def test_a_trial_that_the_agent_broke_counts_against_it(rules, status):
-    assert combined([trial(status="failed"), trial(scored("a", 1)), trial(scored("a", 1))], **rules).status == status
+    assert combined([ended("agent_error"), *[trial(scored("a", 1))] * 2], **rules).status == status
+
+
+@pytest.mark.parametrize("reason", ["turn_limit", "agent_timeout"])
+def test_allowing_for_crashes_excuses_no_other_failure(reason):
+    assert combined([ended(reason), trial(scored("a", 1))], max_crashed_runs=1).status == "failed"
+
+
+def test_a_trial_that_was_never_judged_keeps_its_case_from_passing():
+    assert combined([trial(scored("a", 1)), trial(status="unscored")]).status == "error"
+
+
+def test_a_criterion_that_failed_in_every_trial_fails_whatever_its_turns_scored():
+    worst_turn = scored("a", 0, 1, 1).model_copy(update={"score": 0, "status": "failed"})
+    assert combined([trial(worst_turn)] * 2).status == "failed"
+
+
+def test_a_worst_case_is_not_diluted_by_the_turns_of_other_trials():
+    def longest(*seconds):
+        verdict = scored("dead air", *seconds, lower=True)
+        status = "passed" if max(seconds) <= 0.5 else "failed"
+        return trial(verdict.model_copy(update={"score": max(seconds), "status": status, "is_mean": False}))
+
+    (verdict,) = combined([longest(0, 0, 2), longest(0, 0, 0.25)]).verdicts
+    assert (verdict.score, verdict.status) == (1.125, "failed")
 
 
 def test_repeats_on_the_command_line_mark_a_flaky_case(project, gemini):

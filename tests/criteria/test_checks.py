@@ -113,3 +113,45 @@ def test_the_final_state_is_compared_on_the_keys_that_it_names(project):
     result = project.run().expect(1)
     assert result.statuses == {"same": "passed", "differs": "failed", "partly": "failed", "unset": "failed"}
     assert "expected  1\n       actual  not set" in result.out
+
+
+@pytest.mark.parametrize(
+    ("step", "problem"),
+    [({"tool": "google_search"}, "its calls can't be seen"), ({"says": "secret", "by": "desk"}, "only runs other")],
+)
+def test_a_check_that_nothing_could_match_is_refused(project, step, problem):
+    project.agent("""
+        from google.adk.tools import google_search
+        root_agent = SequentialAgent(name="desk", sub_agents=[LlmAgent(name="a", model=MODEL, tools=[google_search])])
+    """)
+    project.cases(script("case", "Hello."))
+    project.config(checks=[{"id": "never", "step": step, "times": 0}])
+    assert problem in project.run().expect(2).err
+
+
+def test_a_leak_that_was_redacted_does_not_pass_later(project, gemini):
+    gemini.agent = lambda request: f"The key is sk-{'a1' * 16}"
+    project.cases(script("case", "Hello."))
+    project.config(checks=[{"id": "no_leak", "step": {"says": "sk-"}, "times": 0}])
+    project.run("--record", "tape.json").expect(1)
+    project.simeval("rescore").expect(3)
+    project.run("--replay", "tape.json").expect(3)
+
+
+def test_a_matcher_that_raises_leaves_only_its_check_undecided(project):
+    project.agent("""
+        from typing import Literal
+        from google.adk.tools.tool_args_matcher import BaseArgMatcher, register_arg_matcher
+        @register_arg_matcher
+        class SameDay(BaseArgMatcher):
+            type: Literal["same_day"] = "same_day"
+            async def match(self, **compared):
+                raise ValueError("not a date")
+        root_agent = LlmAgent(name="desk", model=MODEL, tools=[book])
+    """)
+    step = {"tool": "book", "args": {"day": "2027-01-08"}, "args_matcher": {"default_matcher": {"type": "same_day"}}}
+    project.cases(script("books", BOOK), script("talks", "Hello."))
+    project.config(checks=[{"id": "never", "step": step, "times": 0}])
+    result = project.run().expect(3)
+    assert result.statuses == {"books": "error", "talks": "passed"}
+    assert "not a date" in result.out

@@ -219,3 +219,51 @@ def test_parallel_agents_replay_in_the_order_that_was_recorded(project, gemini):
     project.run("--record", "r.json").expect(0)
     replayed = project.run("--replay", "r.json").expect(0).transcript
     assert [step.author for step in replayed.steps] == ["user", "quick", "slow", "last"]
+
+
+def test_a_tool_that_raises_under_a_single_turn_agent_is_not_swallowed(project):
+    project.agent("""
+        def boom() -> dict:
+            raise KeyError("bug")
+        inner = LlmAgent(name="inner", model=MODEL, tools=[boom], mode="single_turn")
+        root_agent = LlmAgent(name="desk", model=MODEL, sub_agents=[inner])
+    """)
+    project.cases(script("case", 'call inner {"request": "call boom"}'))
+    project.config(checks=[SPEAKS])
+    assert project.run().expect(1).trial.stop_detail.startswith("KeyError: 'bug' (desk/agent.py:")
+
+
+def test_an_agent_that_answers_only_with_an_error_has_failed(project):
+    project.agent("""
+        from google.adk.agents import BaseAgent
+        from google.adk.events import Event
+        class Remote(BaseAgent):
+            async def _run_async_impl(self, context):
+                yield Event(author=self.name, error_message="The connection was refused.")
+        root_agent = Remote(name="desk")
+    """)
+    project.config(criteria={"tool_trajectory_avg_score": 1})
+    assert "The connection was refused." in project.run().expect(1).trial.stop_detail
+
+
+def test_a_model_that_outlasts_the_trial_in_one_parallel_branch_is_not_the_agents_fault(project, gemini):
+    project.agent("""
+        branches = [LlmAgent(name=name, model=MODEL, instruction=name.upper()) for name in ("slow", "quick")]
+        root_agent = ParallelAgent(name="desk", sub_agents=branches)
+    """)
+    gemini.agent = lambda request: gemini.hang() if "SLOW" in request.instructions else "Done."
+    project.config(checks=[SPEAKS], trial_timeout_seconds=2)
+    assert project.run().expect(3).trial.stop_reason == "harness_error"
+
+
+def test_half_an_emoji_and_a_key_that_is_cut_short_are_stored_safely(project):
+    project.env["SHOP_API_KEY"] = "Zq81" * 10
+    project.agent("""
+        import os
+        def fail(tool_context: ToolContext) -> dict:
+            raise RuntimeError(chr(0xD83D) + "x" * 270 + os.environ["SHOP_API_KEY"])
+        root_agent = LlmAgent(name="desk", model=MODEL, tools=[fail])
+    """)
+    project.cases(script("case", "call fail"))
+    detail = project.run().expect(1).trial.stop_detail
+    assert detail.startswith("RuntimeError: ?xxx") and "Zq81" not in detail

@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from simeval.core.reviews import CallReview, add_review, read_reviews
+from simeval.core.runs import Run
 from tests.support.project import script, turn
 
 
@@ -20,6 +22,12 @@ def test_merged_shards_equal_a_single_run(project, shards):
     statuses, steps = [*merged.statuses.items()], len(merged.run.transcript(("main", "case_4", 0)).steps)
     assert "simeval run desk desk/main.evalset.json:case_3\n" in merged.out
     assert (statuses, steps) == ([*project.run().statuses.items()], 2)
+
+
+def test_reviews_of_a_shard_are_merged_too(project, shards):
+    add_review(Run.open(shards[0]), CallReview(trial=("main", "case_0", 0), approved=True))
+    (review,) = read_reviews(project.simeval("merge", *shards).run)
+    assert review.approved
 
 
 def test_a_missing_repeated_or_foreign_shard_is_refused(project, shards):

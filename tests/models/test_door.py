@@ -95,6 +95,15 @@ def test_a_budget_stops_the_run_and_resume_goes_on(project, gemini):
     assert len(gemini.requests) == 6
 
 
+def test_a_run_that_stops_early_still_shows_the_trials_that_failed(project):
+    project.cases(script("case", "Hello."))
+    price = {"*": {"price": {"input": 10_000, "output": 0}}}
+    project.config(checks=[{"id": "silent", "step": {"says": "."}, "times": 0}], models=price, budget=1)
+    out = project.run("--num_runs", 3, "--parallelism", 1).expect(3).out
+    assert "2 of 3 trials were not played, and 1 failed" in out
+    assert ">  2  agent  You said: Hello." in out
+
+
 def test_a_dry_run_brackets_the_requests_and_calls_nothing(project, gemini):
     del project.env["GOOGLE_API_KEY"]
     project.cases(script("case", "Hello.", "Bye."))
@@ -183,5 +192,5 @@ def test_a_key_reaches_nothing_that_is_written(project, gemini):
     flags = "--record", "tape.json", "--json", "out.json", "--print_detailed_results", "--log_level", "debug"
     result = play(project, 2, *flags).expect(3)
     written = [path.read_text() for path in project.folder.rglob("*") if path.is_file() and path.suffix != ".pyc"]
-    assert "My key is [redacted]" in result.out
+    assert "My key is [redacted by simeval]" in result.out
     assert not [text for text in [result.text, *written] if KEY in text]

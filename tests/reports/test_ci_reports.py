@@ -89,6 +89,8 @@ def test_on_github_actions_cases_are_annotated_at_their_lines_and_the_summary_is
     assert failed.startswith(f"::error file={file},line={line},title=bad failed::{FINAL}: polite%0A")
     assert re.match(r"::warning file=.*,title=unclear could not be decided::", undecided)
     assert summary.read_text().startswith("An earlier command's.\n\n## simeval: 1 failed")
+    assert commands(mixed.simeval("show", "--junit", "later.xml")) == []
+    assert summary.read_text().count("## simeval") == 1
 
 
 def test_elsewhere_there_are_no_annotations(mixed):
@@ -161,3 +163,12 @@ def test_cases_that_a_killed_run_never_played_are_errors(mixed):
 def test_a_bad_report_path_costs_no_run(mixed, gemini, flags):
     assert flags[-1] in mixed.run(*flags).expect(2).err
     assert not gemini.requests
+
+
+@pytest.mark.parametrize("name", ["desk/main.evalset.json", "desk/test_config.json", "desk/agent.py", "tape.json"])
+def test_a_report_never_takes_the_place_of_an_input(mixed, name):
+    mixed.run("--record", "tape.json", "--json", "out.json").expect(1)
+    before = (mixed.folder / name).read_bytes()
+    assert "would be written over" in mixed.run("--json", name).expect(2).err
+    assert (mixed.folder / name).read_bytes() == before
+    mixed.simeval("show", "--json", "out.json").expect(0)

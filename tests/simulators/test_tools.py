@@ -7,13 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simeval.core.draws import draw
-from tests.support.gemini import error, relations
-from tests.support.project import SPEAKS, environment, scenario, script, simulate, turn
+from tests.support.project import SPEAKS, environment, script, simulate, turn
 
 BOOK = 'call book {"day": "friday"}'
 FAKE = {"injected_response": {"fake": True}}
 OUTAGE = {"injected_error": {"injected_http_error_code": 503, "error_message": "Down."}}
-MOCK = {"mock_strategy_type": "MOCK_STRATEGY_TOOL_SPEC"}
 INNER = json.dumps({"request": BOOK})
 
 
@@ -192,6 +190,23 @@ def test_hermetic_stops_unlisted_tools_and_leaves_control_flow_alone(project):
     assert project.real_calls == []
 
 
+def test_a_name_that_may_be_made_at_run_time_is_refused_if_its_look_alike_would_run(project):
+    project.agent("""
+        def refund(): ...
+        def refund_order(order: str) -> dict:
+            ran("refund_order")
+        root_agent = LlmAgent(name="desk", model=MODEL, tools=[refund_order])
+    """)
+    assert 'Did you mean "refund_order"?' in play(project, "Hi.", tools=[simulate("refund", FAKE)]).expect(2).err
+    play(project, "Hi.", tools=[simulate("refund", FAKE), simulate("refund_order", fallback="real")]).expect(0)
+
+
+def test_a_hermetic_config_that_lists_no_tool_is_warned_of(project):
+    project.cases(script("case", "Hello."))
+    project.config(checks=[SPEAKS], environment_simulation_config=environment(hermetic=True))
+    assert "No tool is listed" in project.simeval("validate-config", "desk", "--agent", "desk").expect(0).out
+
+
 def test_what_cannot_be_intercepted_is_named_before_the_run(project):
     project.agent("""
         from google.adk.code_executors import UnsafeLocalCodeExecutor
@@ -259,114 +274,6 @@ def test_draws_are_the_same_whatever_the_parallelism_order_selection_or_shard(pr
 def test_draws_fire_at_the_stated_rate(seed, case, probability):
     fired = sum(draw(seed, "set", case, 0, None, "tool", 0, number) < probability for number in range(2000))
     assert fired / 2000 == pytest.approx(probability, abs=0.05)
-
-
-SHOP = """
-from pydantic import BaseModel
-class Order(BaseModel):
-    order_id: str
-def create_order(item: str) -> Order: ran("create")
-def get_order(order_id: str) -> dict: ran("get")
-root_agent = LlmAgent(name="desk", model=MODEL, tools=[create_order, get_order])
-"""
-
-
-def test_the_mock_keeps_state_per_trial_and_knows_only_ids_that_were_created_or_given(project, gemini):
-    project.agent(SHOP)
-    project.write("desk/data.json", {"orders": ["OLD-1"]})
-    gemini.relations = lambda request: relations(request, create_order="order_id")
-    gemini.mock = lambda request: {"order_id": "OLD-1" if request.text.endswith('"OLD-1"}') else "NEW-1"}
-    gets = [f'call get_order {{"order_id": "{name}"}}' for name in ("NEW-1", "OLD-1", "NEW")]
-    project.cases(script("creates", 'call create_order {"item": "pen"}', *gets), script("other", gets[0], gets[0]))
-    tools = simulate("create_order", **MOCK), simulate("get_order", **MOCK)
-    project.config(
-        checks=[SPEAKS], environment_simulation_config=environment(*tools, environment_data={"file": "data.json"})
-    )
-    run = project.run("--record", "r.json").expect(0).run
-    codes = {
-        key.eval_id: [s.result.get("error_code") for s in run.transcript(key).steps if s.kind == "answer"]
-        for key in run.trials
-    }
-    assert codes == {"creates": [None, None, None, 404], "other": [404, 404]}
-    assert len(gemini.of("relations")) == 1
-    assert 'create_order with {"item": "pen"} returned {"order_id": "NEW-1"}' in gemini.of("mock")[1].text
-    assert "OLD-1" in gemini.of("mock")[0].text
-    assert project.real_calls == []
-    project.run("main:other", "--replay", "r.json").expect(0)
-
-
-def test_a_mock_that_answers_about_another_record_is_asked_again(project, gemini):
-    project.agent(SHOP)
-    gemini.relations = lambda request: relations(request, create_order="order_id")
-    replies = iter(["NEW-1", "OLD-1", "NEW-1"])
-    gemini.mock = lambda request: {"order_id": next(replies)}
-    calls = 'call create_order {"item": "pen"}', 'call get_order {"order_id": "NEW-1"}'
-    result = play(project, *calls, tools=[simulate("create_order", **MOCK), simulate("get_order", **MOCK)]).expect(0)
-    assert [answer[2] for answer in result.answers] == [{"order_id": "NEW-1"}] * 2
-    assert 'this record, which overrides the data:\n{"order_id": "NEW-1"}' in gemini.of("mock")[1].text
-    assert 'it is about the order_id "OLD-1"' in gemini.of("mock")[2].text
-
-
-@pytest.mark.parametrize("reply", [{"order_id": 7}, "Sure!", error(400)])
-def test_a_mock_that_cannot_be_made_is_never_shown_to_the_agent(project, gemini, reply):
-    project.agent(SHOP)
-    gemini.mock = lambda request: reply
-    result = play(project, 'call create_order {"item": "pen"}', tools=[simulate("create_order", **MOCK)]).expect(3)
-    assert result.trial.stop_detail.startswith("tool simulator:")
-    assert (result.answers, len(gemini.of("agent"))) == ([], 1)
-
-
-CONFIRMING = 'root_agent = LlmAgent(name="desk", model=MODEL, tools=[FunctionTool(book, require_confirmation=True)])'
-SAVED_APPROVAL = {
-    "user_content": {
-        "parts": [
-            {"function_response": {"id": "old", "name": "adk_request_confirmation", "response": {"confirmed": True}}}
-        ]
-    }
-}
-
-
-@pytest.mark.parametrize(
-    ("turns", "stated", "source"),
-    [
-        ([BOOK], {"book": True}, "injected"),
-        ([BOOK], {"book": [False]}, "rejected"),
-        ([BOOK, "Yes, please."], {}, "injected"),
-        ([BOOK, "No."], {}, "rejected"),
-        ([BOOK, SAVED_APPROVAL], {}, "injected"),
-    ],
-)
-def test_a_script_answers_a_request_for_confirmation(project, turns, stated, source):
-    project.agent(CONFIRMING)
-    result = play(project, *turns, tools=[simulate("book", FAKE)], case={"confirmations": stated}).expect(0)
-    assert [answer[:2] for answer in result.answers] == [("book", source)]
-    assert [step.approved for step in result.transcript.steps if step.kind == "confirmation"] == [source == "injected"]
-
-
-def test_the_simulated_user_is_asked_to_confirm(project, gemini):
-    project.agent(CONFIRMING)
-    gemini.user = lambda request: {"verdict": "yes"} if request.schema else "</finished>"
-    project.cases(scenario("asks", BOOK))
-    project.config(checks=[SPEAKS])
-    assert project.run().expect(0).answers == [("book", "real", {"booked": "friday"})]
-    assert 'call to book with {"day": "friday"}' in gemini.of("user")[0].text
-
-
-def test_a_workflows_tool_node_is_confirmed_too(project):
-    project.agent("""
-        node = FunctionTool(book, require_confirmation=True)
-        root_agent = Workflow(name="flow", edges=[("START", node, LlmAgent(name="desk", model=MODEL))])
-    """)
-    result = play(project, "friday", tools=[simulate("book", FAKE)], case={"confirmations": {"book": True}}).expect(0)
-    assert result.answers == [("book", "injected", {"fake": True})]
-
-
-def test_an_injection_completes_a_long_running_call(project):
-    project.agent('root_agent = LlmAgent(name="desk", model=MODEL, tools=[LongRunningFunctionTool(book)])')
-    slow = {"injected_response": {"status": "pending"}, "completes_with": {"status": "done"}}
-    result = play(project, BOOK, tools=[simulate("book", slow)]).expect(0)
-    assert [answer for *_, answer in result.answers] == [{"status": "pending"}, {"status": "done"}]
-    assert result.transcript.final_reply(1).text == 'Result: {"status": "done"}'
 
 
 ADK_CONFIG = """

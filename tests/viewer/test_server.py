@@ -112,7 +112,7 @@ def test_reviews_are_kept_replaced_and_taken_back(run, client):
     client.post(reviews, json=call).raise_for_status()
 
     of_verdict, of_call = read_reviews(run)
-    assert (of_verdict.should_pass, of_verdict.note, of_call.pace) == (True, "Fine.\u2028 [redacted]", 4)
+    assert (of_verdict.should_pass, of_verdict.note, of_call.pace) == (True, "Fine.\u2028 [redacted by simeval]", 4)
     assert [each["kind"] for each in client.post(reviews, json=DISAGREE | {"should_pass": None}).json()] == ["call"]
 
 

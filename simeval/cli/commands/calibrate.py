@@ -42,7 +42,7 @@ def calibrate(
     from simeval.reports.terminal import print_lines
     from simeval.reports.text import counted, figure, plain_console, printable
 
-    check_report_paths(json, flags.record, inputs=[flags.replay, flags.config, *map(Path, sources or [])])
+    check_report_paths(json, inputs=[flags.record, flags.replay, flags.config, *map(Path, sources or [])])
     calibration, console = Calibration(flags.options(), num_samples), plain_console()
     print_diagnostics(calibration.prepare(sources or ["latest"]))
     rulings = calibration.rulings

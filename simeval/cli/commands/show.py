@@ -41,4 +41,4 @@ def show(
     if chosen:
         outputs.write(stored)
     else:
-        outputs.report(stored)
+        outputs.report(stored, is_new=False)

@@ -6,6 +6,7 @@ from typing import Any
 
 from simeval.core.config.tools import Environment
 from simeval.core.narration import describe_tool, quoted
+from simeval.core.secrets import excerpt
 from simeval.core.transcript import ToolDescription, compact_json
 from simeval.models.failures import UnusableReply
 from simeval.models.trial_models import ANY_OBJECT, Prompt, TrialModels
@@ -97,5 +98,6 @@ def _checked(answer: dict[str, Any], tool: ToolDescription, references: Referenc
 
         validator = Draft202012Validator(tool.response, registry=Registry())  # an empty registry fetches no $ref
         if error := best_match(validator.iter_errors(answer)):
-            raise UnusableReply(f"it doesn't fit the schema of {tool.name} at {error.json_path}: {error.message[:200]}")
+            problem = excerpt(error.message, 200)
+            raise UnusableReply(f"it doesn't fit the schema of {tool.name} at {error.json_path}: {problem}")
     return answer

@@ -267,3 +267,9 @@ def test_the_schema_refuses_a_misspelled_key_and_a_missing_one(schemas):
     assert not schemas["config"].is_valid({"criteria": {FINAL: {"rubrics": []}}})
     assert not schemas["evalset"].is_valid(modern(ASKS | {"final_responce": None}))
     assert not schemas["evalset"].is_valid({"eval_cases": [{"conversation": [ASKS]}]})
+
+
+def test_a_legacy_test_with_sorted_keys_is_found_among_other_json_files(project):
+    project.write("desk/old.json", json.dumps([{"query": "Hi", "expected_tool_use": []}], sort_keys=True))
+    project.write("desk/bookings.json", [{"reference": "A-1"}])
+    assert project.run().expect(0).statuses == {"old": "passed"}

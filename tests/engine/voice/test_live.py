@@ -162,11 +162,15 @@ def test_a_tool_that_closes_the_line_is_a_hang_up(project, live):
         root_agent = LlmAgent(name="desk", model="{NEWER}", tools=[hang_up])
     """)
     project.cases(script("rude", "Hello.", "call hang_up", turn("Wait.", "You said: Wait.")))
-    configure(project, criteria={"response_match_score": 1})
+    configure(project, criteria={"response_match_score": 1, "tool_trajectory_f1": 1})
 
     result = project.run().expect(1)
 
     assert result.trial.stop_reason == "agent_finished"
+    assert [result.verdict(name).findings[-1].score for name in ("response_match_score", "tool_trajectory_f1")] == [
+        0,
+        0,
+    ]
 
 
 @pytest.mark.parametrize(("code", "agent"), [(1000, live_agent()), (1011, live_agent()), (1000, STAGES)])
