@@ -14,6 +14,8 @@ from simeval.core.case import text_of
 from simeval.core.secrets import excerpt
 from simeval.models.failures import CallFailed
 
+# httpx looks through every idle connection for each request, so keeping hundreds costs more than it saves.
+POOL = httpx.Limits(max_connections=None, max_keepalive_connections=20)
 _OPTIONS = {
     "temperature": "temperature",
     "top_p": "top_p",
@@ -74,6 +76,6 @@ def connect(base_url: str, api_key_env: str | None) -> httpx.AsyncClient:
         base_url=base_url,
         headers={"Authorization": f"Bearer {os.environ[api_key_env].strip()}"} if api_key_env else {},
         timeout=None,  # the door bounds every call
-        limits=httpx.Limits(max_connections=None),
+        limits=POOL,
         trust_env=httpx.URL(base_url).host not in ("127.0.0.1", "localhost"),  # no proxy for this machine
     )

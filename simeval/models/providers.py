@@ -16,7 +16,7 @@ from simeval.core.config.base import Endpoint, ModelChoice
 from simeval.core.config.voice import CLOUD_TTS, PIPER, SpeechChoice
 from simeval.core.errors import SetupError, require_extra
 from simeval.models import local, speech_clients
-from simeval.models.openai_compatible import OpenAICompatible, connect
+from simeval.models.openai_compatible import POOL, OpenAICompatible, connect
 from simeval.models.thinking import check_thinking
 
 
@@ -61,11 +61,18 @@ class Providers:
             elif choice.name in _SPEECH_CLIENTS:
                 self._clients[key] = _SPEECH_CLIENTS[choice.name]()
             else:
-                self._clients[key] = LLMRegistry.new_llm(choice.name)
+                self._clients[key] = _without_a_pool_limit(LLMRegistry.new_llm(choice.name))
         return self._clients[key]
 
     async def close(self) -> None:
         await self._resources.aclose()
+
+
+def _without_a_pool_limit(llm: BaseLlm) -> BaseLlm:
+    """The SDK would hold all but 100 requests back, unseen by the door, whose job that is."""
+    if isinstance(llm, Gemini) and not llm.client_kwargs:
+        llm.client_kwargs = {"http_options": {"async_client_args": {"limits": POOL}}}
+    return llm
 
 
 def check_choice(choice: ModelChoice, *, credentials: bool) -> None:
