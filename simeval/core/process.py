@@ -16,6 +16,12 @@ def collect_garbage_rarely() -> None:
     gc.set_threshold(200_000, 20, 100)
 
 
+def collect_only_new_garbage() -> None:
+    """What is loaded by now is there to stay, but each trial leaves cycles behind."""
+    gc.freeze()
+    gc.set_threshold(50_000, 3, 3)
+
+
 def run_to_the_end(work: Coroutine[Any, Any, Result]) -> Result:
     """Like `asyncio.run`, but it doesn't wait for tasks and threads that the agent leaves behind."""
     import asyncio

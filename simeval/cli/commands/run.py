@@ -9,6 +9,7 @@ import typer
 from simeval.cli.app import app, option, print_diagnostics, wait_for, with_flag_groups
 from simeval.cli.outputs import Outputs
 from simeval.cli.run_flags import RunFlags
+from simeval.core.process import collect_only_new_garbage
 
 if TYPE_CHECKING:
     from simeval.engine.preflight import Plan
@@ -52,6 +53,7 @@ def watching(outputs: Outputs) -> "Iterator[Progress]":
     from simeval.cli.progress import TerminalProgress
     from simeval.engine.running import Interrupted
 
+    collect_only_new_garbage()
     try:
         with TerminalProgress() as progress:
             yield progress

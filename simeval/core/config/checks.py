@@ -74,7 +74,8 @@ class CheckRule(Settings):
     @field_validator("times", mode="before", json_schema_input_type=Times | NonNegativeInt)
     @classmethod
     def _exactly(cls, times: Any) -> Any:
-        return {"min": times, "max": times} if isinstance(times, int) else times
+        is_count = isinstance(times, int) or (isinstance(times, str) and times.isdigit())
+        return {"min": times, "max": times} if is_count else times
 
 
 def _each_once(checks: list[CheckRule]) -> list[CheckRule]:

@@ -42,6 +42,8 @@ def read_document(path: Path, diagnostics: Diagnostics) -> Document | None:
         text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
         if not text.strip():
             raise BadSyntax(1, "The file is empty.", "Put a config or an evalset in it.")
+        if text.startswith("```"):
+            raise BadSyntax(1, "The file is wrapped in a Markdown code fence.", "Remove the lines of backticks.")
         data, has_repeats = syntax.parse(text)
     except OSError as error:
         whole_file.error(f"Can't read the file: {error.strerror}.", "Check the path.")

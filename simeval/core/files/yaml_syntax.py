@@ -53,11 +53,19 @@ def parse(text: str) -> tuple[Any, bool]:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         if "nesting depth" in str(error.problem):  # libyaml reads ahead, and can meet its own limit first
             raise too_deep(line) from error
-        raise BadSyntax(line, f"This is not valid YAML: {error.problem}.", "Check indentation and quotes.") from error
+        raise BadSyntax(line, f"This is not valid YAML: {error.problem}.", _fix_near(text, line)) from error
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise BadSyntax(line, f"This is not valid YAML: {error.reason}.", "Remove that character.") from error
     return next(iter(builder.documents), None), builder.has_repeats
+
+
+def _fix_near(text: str, line: int) -> str:
+    """Names the characters that look like a space and aren't one to YAML."""
+    nearby = "\n".join(text.split("\n")[max(0, line - 2) : line])
+    if "\xa0" in nearby:
+        return "Replace the no-break space here, or on the line before, with a plain one."
+    return "Indent with spaces, not tabs." if "\t" in nearby else "Check indentation and quotes."
 
 
 def locate(text: str) -> Iterator[Located]:

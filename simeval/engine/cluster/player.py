@@ -12,7 +12,7 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from simeval.core.process import collect_garbage_rarely, exit_now, run_to_the_end
+from simeval.core.process import collect_garbage_rarely, collect_only_new_garbage, exit_now, run_to_the_end
 
 collect_garbage_rarely()  # before ADK is imported
 
@@ -75,6 +75,7 @@ class Player(AsyncExitStack):
         door = ModelDoor(providers, opening.limits, self._recording, opening.budget)
         plan = Plan(options, agent, inventory, [], providers, self._recording, [])
         self.performer = await self.enter_async_context(Performer(plan, door).working())
+        collect_only_new_garbage()
 
     async def play(self, recorded: list[Exchange], planned: PlannedCase, key: TrialKey) -> Outcome:
         trial, transcript = await self._knowing(recorded).play(planned, key, self._folder)
