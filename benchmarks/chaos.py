@@ -41,6 +41,8 @@ def with_faults(folder: Path, stand_in: StandIn, expected: dict) -> bool:
     differing = sum(verdict != expected[case] for case, verdict in verdicts(folder).items())
     counts = measured.counts
     print(f"{counts['faults']} of {counts['requests']} requests failed: {differing} verdicts differ", flush=True)
+    if differing:
+        print(*(line for line in measured.output.splitlines() if "tries)" in line), sep="\n")
     return not differing
 
 

@@ -31,7 +31,8 @@ class ManyCalls(BaseLlm):
     async def generate_content_async(self, llm_request, stream=False):
         calls = [types.Part.from_function_call(name="look_up", args={"order": str(n)}) for n in range(CALLS)]
         answer = llm_request.contents[-1].parts[-1].function_response
-        yield LlmResponse(content=types.ModelContent(answer.response["status"] if answer else calls), usage_metadata={})
+        content = types.ModelContent(answer.response["status"] if answer else calls)
+        yield LlmResponse(content=content, usage_metadata={"prompt_token_count": 1, "candidates_token_count": 1})
 
 
 async def seconds_a_call(plugins: list) -> float:

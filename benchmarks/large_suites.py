@@ -48,7 +48,7 @@ def measure(label, folder, expected_code, *arguments):
     _, status, usage = os.wait4(process.pid, 0)
     assert os.waitstatus_to_exitcode(status) == expected_code, label
     seconds, cpu = time.perf_counter() - began, usage.ru_utime + usage.ru_stime
-    print(f"{label:<52}{seconds:6.1f} s {cpu:6.1f} s of CPU {usage.ru_maxrss / 1024:5.0f} MB", flush=True)
+    print(f"{label:<52}{seconds:6.1f} s {cpu:6.1f} s of CPU", flush=True)
 
 
 def time_validation(folder):

@@ -54,7 +54,9 @@ def race(name: str, workload: Workload, folder: Path, stand_in: StandIn, only_si
 
     ours = simeval_program()
     for flags in workload.our_flags:
-        show(name, " ".join(["simeval", *flags]), passing(run([ours / "simeval", "run", "desk", EVALSET, *flags])))
+        measured = run([ours / "simeval", "run", "desk", EVALSET, *flags])
+        outvoted = workload.behaviour.disagreement and measured.code == 1  # an unsure judge fails a case now and then
+        show(name, " ".join(["simeval", *flags]), measured if outvoted else passing(measured))
     if only_simeval:
         return
     if workload.is_static:

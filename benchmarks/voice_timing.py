@@ -3,16 +3,18 @@
     python -m benchmarks.voice_timing
 
 The server's delays are scripted, so each reported time has a right answer. It shares the machine with simeval.
+It needs Linux.
 """
 
 import asyncio
 import os
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from time import monotonic
+from time import monotonic, sleep
 
 import numpy as np
 
@@ -43,10 +45,15 @@ class Bench:
         self.project.config(user_simulator_config=SPEAKING, live_model_config=live, checks=[SPEAKS], **config)
         command = [sys.executable, "-m", "simeval", "run", "desk"]
         process = subprocess.Popen(command, cwd=self.project.folder, env=self.project.env, stdout=subprocess.DEVNULL)
+        # A child's ru_maxrss begins at its parent's size, and this parent holds all the sound that it was sent.
+        peak = 0
+        while found := re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+            peak = int(found[1])
+            sleep(0.05)
         _, status, used = os.wait4(process.pid, 0)
         assert status == 0, "the run failed"
         run = Run.open(self.project.runs[-1])
-        return [run.transcript(key) for key in run.trials], used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, run
+        return [run.transcript(key) for key in run.trials], used.ru_utime + used.ru_stime, peak / 1024, run
 
 
 def report(what: str, errors: list[float]) -> None:

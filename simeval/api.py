@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
 
 from simeval.core.diagnostics import suggest
 from simeval.core.errors import SetupError
-from simeval.core.process import run_to_the_end
+from simeval.core.process import collecting_garbage_rarely, run_to_the_end
 from simeval.core.runs import Run
 from simeval.core.secrets import redact
 from simeval.engine.options import RunOptions
@@ -66,7 +66,8 @@ def evaluate(agent: Agent, *evalsets: PathLike, **options: Unpack[Options]) -> E
         asyncio.get_running_loop()
         raise SetupError("An event loop is running here. Use `await simeval.evaluate_async(...)`.")
     try:
-        return run_to_the_end(evaluate_async(agent, *evalsets, **options))
+        with collecting_garbage_rarely():
+            return run_to_the_end(evaluate_async(agent, *evalsets, **options))
     finally:  # the caller's process goes on
         asyncio.get_event_loop().close()
         asyncio.set_event_loop(None)

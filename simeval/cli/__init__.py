@@ -6,11 +6,12 @@ from pkgutil import iter_modules
 
 from simeval.cli import commands
 from simeval.cli.app import app, run_app
-from simeval.core.process import collect_garbage_rarely, exit_now
+from simeval.core.process import allow_many_connections, collect_garbage_rarely, exit_now
 
 
 def main() -> None:
     collect_garbage_rarely()
+    allow_many_connections()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     for module in iter_modules(commands.__path__):

@@ -4,11 +4,12 @@ import atexit
 import gc
 import os
 import sys
-from collections.abc import Coroutine
-from contextlib import suppress
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn, TypeVar
 
 Result = TypeVar("Result")
+_THRESHOLDS_WHILE_PLAYING = (50_000, 3, 3)
 
 
 def collect_garbage_rarely() -> None:
@@ -16,10 +17,31 @@ def collect_garbage_rarely() -> None:
     gc.set_threshold(200_000, 20, 100)
 
 
+@contextmanager
+def collecting_garbage_rarely() -> Iterator[None]:
+    """For a while, in a process that is someone else's."""
+    before = gc.get_threshold()
+    gc.set_threshold(*_THRESHOLDS_WHILE_PLAYING)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
 def collect_only_new_garbage() -> None:
     """What is loaded by now is there to stay, but each trial leaves cycles behind."""
     gc.freeze()
-    gc.set_threshold(50_000, 3, 3)
+    gc.set_threshold(*_THRESHOLDS_WHILE_PLAYING)
+
+
+def allow_many_connections() -> None:
+    """macOS starts a process with room for only 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError):  # the hard limit is lower
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096), hard))
 
 
 def run_to_the_end(work: Coroutine[Any, Any, Result]) -> Result:

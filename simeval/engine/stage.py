@@ -37,6 +37,7 @@ from simeval.engine import adk_hooks
 from simeval.engine.agent import LoadedAgent, describe_crash
 from simeval.engine.backend import Backend
 from simeval.engine.describing import own_instructions
+from simeval.engine.live_sessions import SessionsWithoutSound
 from simeval.engine.plan import PlannedCase
 from simeval.engine.recorder import CallKey, Recorder, enclosing_call, plain
 from simeval.models.door import Call, tokens_of
@@ -78,7 +79,7 @@ class Stage:
         self.app_name = (given and given.app_name) or agent.app.name
         self.user_id = given.user_id if given else "test_user_id"
         self.session_id = (given and given.session_id) or str(uuid.uuid5(uuid.NAMESPACE_OID, f"{seed} {key}"))
-        self._sessions = InMemorySessionService()
+        self._sessions = SessionsWithoutSound() if planned.config.live_model_config else InMemorySessionService()
 
         mock = Mock(planned.environment, relations, models, self._initial_state)
         expected = ExpectedAnswers(planned.case, lambda: len(self.transcript.turns))

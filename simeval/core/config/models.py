@@ -17,8 +17,8 @@ class Price(Settings):
 
 class ModelLimits(Settings):
     timeout_seconds: PositiveFloat = 120
-    max_attempts: PositiveInt = 8
-    max_concurrency: PositiveInt = 256
+    max_attempts: PositiveInt = 10
+    max_concurrency: PositiveInt = 512
     requests_per_minute: PositiveFloat | None = None
     tokens_per_minute: PositiveFloat | None = None
     price: Price | None = None

@@ -10,7 +10,7 @@ from google.adk.events import Event
 from google.genai import types
 
 from simeval.audio.clip import Clip
-from simeval.core.case import audio_in, is_audio, text_of
+from simeval.core.case import audio_in, text_of
 from simeval.core.transcript import UserSaid
 from simeval.engine.adk_hooks import is_live_tool_crash
 from simeval.engine.agent import describe_crash
@@ -67,9 +67,6 @@ class Listener:
             self._add_content(event.model_copy(update={"partial": False}))
         elif event.content and not event.partial:
             self._add_content(event)
-        if event.content and audio_in(event.content):
-            # A workflow's session holds on to every event, and would hold the whole call's sound.
-            event.content = types.Content(role=event.content.role, parts=[*map(_emptied, event.content.parts or [])])
         if event.interrupted:
             self.replies.interrupt()
             self._interrupted = True
@@ -111,8 +108,3 @@ class Listener:
                 self._stage.stop(
                     "agent_error", describe_crash(error) if error else f"A callback of {answer.name} raised."
                 )
-
-
-def _emptied(part: types.Part) -> types.Part:
-    blob = part.inline_data
-    return types.Part(inline_data=types.Blob(mime_type=blob.mime_type, data=b"")) if blob and is_audio(part) else part

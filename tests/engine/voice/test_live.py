@@ -154,6 +154,20 @@ def test_a_workflow_of_tasks_ends_with_the_agent_hanging_up(project, live, gemin
     assert project.real_calls == ["book"]
 
 
+def test_a_workflows_session_holds_none_of_the_sound(project, live):
+    project.agent(f"""
+        def count(tool_context: ToolContext) -> dict:
+            parts = [part for event in tool_context.session.events if event.content for part in event.content.parts]
+            return {{"sounds": sum(bool(part.inline_data) for part in parts)}}
+        stage = LlmAgent(name="desk", mode="task", model="{NEWER}", tools=[count])
+        root_agent = Workflow(name="line", edges=[("START", stage)])
+    """)
+    project.cases(script("long", "Hello.", "call count"))
+    configure(project)
+
+    assert project.run().expect(0).answers == [("count", "real", {"sounds": 0})]
+
+
 def test_a_tool_that_closes_the_line_is_a_hang_up(project, live):
     project.agent(f"""
         def hang_up(tool_context: ToolContext) -> dict:
