@@ -59,7 +59,7 @@ def combine(eval_set_id: str, eval_id: str, trials: list[Trial], planned: int, r
     outcomes: list[str] = [verdict.status for verdict in verdicts]
 
     # A trial that the agent broke has no scores to lower a mean, so it must not vanish from one.
-    broken = [trial.stop_reason for trial in trials if trial.status == "failed" and not trial.verdicts]
+    broken = [trial.stop_reason for trial in trials if trial.failed_unscored]
     errors = sum(trial.status == "error" or any(v.status == "error" for v in trial.verdicts) for trial in trials)
     by_scores = not names or any(isinstance(rules.rule_for(v.name), str) for v in verdicts[: len(names)] if _gates(v))
     allowed_for = names and {*broken} == {"agent_error"} and len(broken) + errors <= rules.max_crashed_runs
@@ -89,7 +89,7 @@ def _across_trials(name: str, trials: list[Trial], rules: Repeats) -> Verdict:
         for v in found
     ]
     if isinstance(rule, CountRule) and _gates(first):
-        broken = [RunResult(EvalStatus.FAILED) for trial in trials if trial.status == "failed" and not trial.verdicts]
+        broken = [RunResult(EvalStatus.FAILED) for trial in trials if trial.failed_unscored]
         return _counted(name, rule, runs + broken, rules)
 
     method = rule if isinstance(rule, str) else "mean_over_invocations"

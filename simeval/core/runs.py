@@ -133,8 +133,7 @@ class Run:
         run = cls(folder, read_header(folder))
         try:
             run._read_trials()
-            if (results := folder / "results.json").exists():
-                run.ending = Ending.model_validate_json(results.read_bytes())
+            run.ending = read_ending(folder)
         except (OSError, ValidationError) as error:
             raise SetupError(f"The run in {folder} is damaged: {str(error).splitlines()[0]}") from error
         if run.ending:
@@ -256,6 +255,12 @@ class Run:
 def stored_runs(parent: Path = RUNS_FOLDER) -> list[Path]:
     """Oldest first."""
     return sorted(header.parent for header in parent.glob("*/run.json"))
+
+
+def read_ending(folder: Path) -> Ending | None:
+    """None for a run that is still going, or was killed. Its cases come without their trials."""
+    results = folder / "results.json"
+    return Ending.model_validate_json(results.read_bytes()) if results.exists() else None
 
 
 def read_header(folder: Path) -> RunHeader:

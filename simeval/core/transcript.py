@@ -109,6 +109,11 @@ class ToolAnswered(BaseStep):
     result: Any = None
     source: Source = "real"
 
+    @property
+    def reached_the_tool(self) -> bool:
+        """Its body or the simulator answered, rather than a guard. Only such calls count for `on_calls`."""
+        return self.source not in ("callback", "rejected")
+
 
 class Confirmation(BaseStep):
     kind: Literal["confirmation"] = "confirmation"

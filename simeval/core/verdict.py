@@ -87,6 +87,11 @@ class Trial(Stored):
     def played_to_the_end(self) -> bool:
         return self.stop_reason not in HARNESS_ENDS
 
+    @property
+    def failed_unscored(self) -> bool:
+        """The agent crashed, or ran out of turns or time."""
+        return self.status == "failed" and not self.verdicts
+
 
 class CaseResult(Stored):
     eval_set_id: str

@@ -67,9 +67,7 @@ def faulted(
     planned: PlannedCase, played: Transcript, faults: list[Fault], retries: int, exempt: set[str]
 ) -> Iterator[tuple[PlannedCase, FaultEntry]]:
     """One variant for each fault, and each call of the `played` conversation that reached its tool."""
-    answered = {
-        s.call for s in played.steps if isinstance(s, ToolAnswered) and s.source not in ("callback", "rejected")
-    }
+    answered = {s.call for s in played.steps if isinstance(s, ToolAnswered) and s.reached_the_tool}
     calls = [step for step in played.steps if isinstance(step, ToolCalled) and step.tool not in exempt]
     usual, numbers = Counter(call.tool for call in calls), Counter[str]()
     for call in calls:

@@ -117,7 +117,7 @@ def _exchanges(transcript: Transcript) -> dict[str, list[_Exchange]]:
     by_tool: dict[str, list[_Exchange]] = {}
     for call in transcript.steps:
         answer = first_answers.get(call.number)
-        if isinstance(call, ToolCalled) and answer and answer.source not in ("callback", "rejected"):
+        if isinstance(call, ToolCalled) and answer and answer.reached_the_tool:
             by_tool.setdefault(call.tool, []).append(_Exchange(call.args, answer.result, answer.source))
     return by_tool
 

@@ -83,7 +83,8 @@ def _check_rule(rule: CheckRule, place: Place, inventory: Inventory) -> None:
     authors = {"user", *(node.name for node in inventory.nodes)}
     containers = {node.name for node in inventory.nodes if type(node).__name__ in _CONTAINERS}
     for key, pattern in rule.patterns.items():
-        if what := inventory.out_of_reach.get(pattern.tool or "") if pattern.tool not in inventory.tools else None:
+        if pattern.tool in inventory.out_of_reach and pattern.tool not in inventory.tools:
+            what = inventory.out_of_reach[pattern.tool]
             place.at(key, "tool").error(f"{pattern.tool} is {what}, so its calls can't be seen.", "Remove this check.")
         elif pattern.tool:
             _check_name(pattern.tool, place.at(key, "tool"), inventory)

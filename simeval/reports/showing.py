@@ -8,7 +8,7 @@ from rich.text import Text
 
 from simeval.core.diagnostics import suggest
 from simeval.core.errors import SetupError
-from simeval.core.runs import RUNS_FOLDER, Ending, Run, read_header, stored_runs
+from simeval.core.runs import RUNS_FOLDER, Run, read_ending, read_header, stored_runs
 from simeval.core.verdict import CaseResult
 from simeval.reports.failures import against_threshold, heading, rerun_command
 from simeval.reports.terminal import case_details, table
@@ -45,14 +45,13 @@ def stored_run_lines() -> list[Text]:
     rows = []
     for folder in stored_runs():
         try:
-            header, results = read_header(folder), folder / "results.json"
-            cases = Ending.model_validate_json(results.read_bytes()).cases if results.exists() else None
+            header, ending = read_header(folder), read_ending(folder)
         except (SetupError, OSError, ValueError):
             rows.append([folder.name, "", "unreadable", "", "", "", ""])
             continue
-        counts: Counter[str] = Counter(case.status for case in cases or [])
+        counts: Counter[str] = Counter(case.status for case in (ending.cases if ending else []))
         outcome = [f"{counts[status]:,}" if counts[status] else "" for status in ("passed", "failed", "error")]
-        made_by = ("rescore" if header.rescored_from else header.command) + (", unfinished" if cases is None else "")
+        made_by = ("rescore" if header.rescored_from else header.command) + ("" if ending else ", unfinished")
         rows.append([folder.name, header.agent, made_by, f"{len(header.cases):,}", *outcome])
     columns = ["run", "agent", "made by", "cases", "passed", "failed", "undecided"]
     return [*table(columns, rows)][1:] or [Text(f"There are no runs under {RUNS_FOLDER}.")]

@@ -13,7 +13,7 @@ from starlette.routing import Route
 
 from simeval.core.errors import SetupError
 from simeval.core.reviews import add_review, parse_review, read_reviews
-from simeval.core.runs import Ending, Run, read_header, stored_runs
+from simeval.core.runs import Run, read_ending, read_header, stored_runs
 from simeval.core.verdict import TrialKey
 from simeval.reports.page.audio import audio_path
 from simeval.reports.page.data import RunData
@@ -94,8 +94,7 @@ def _opened(folder: Path, version: Version) -> Run:
 @lru_cache(maxsize=10_000)
 def _overview(folder: Path, version: Version) -> dict[str, Any]:
     try:
-        header, results = read_header(folder), folder / "results.json"
-        ending = Ending.model_validate_json(results.read_bytes()) if results.exists() else None
+        header, ending = read_header(folder), read_ending(folder)
     except (SetupError, OSError, ValueError) as error:  # one damaged run mustn't hide the others
         return {"problem": str(error).splitlines()[0]}
     outcome = {"seconds": ending.seconds, "counts": Counter(case.status for case in ending.cases)} if ending else {}
